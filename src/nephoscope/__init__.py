@@ -1,0 +1,19 @@
+"""Sky type, cloud mask and cloud cover from ground-based sky cameras."""
+
+from nephoscope.analysis.analyzer import Analyzer, analyze
+from nephoscope.analysis.observation import Observation
+from nephoscope.errors import NephoscopeError
+from nephoscope.sky.cover import CLEAR, CLOUD, NO_SKY
+from nephoscope.sky.types import SKY_TYPES
+
+__version__ = "0.1.0"
+__all__ = [
+    "CLEAR",
+    "CLOUD",
+    "NO_SKY",
+    "SKY_TYPES",
+    "Analyzer",
+    "NephoscopeError",
+    "Observation",
+    "analyze",
+]

@@ -1,0 +1,40 @@
+"""A mask before it is drawn: small, and ready to enlarge with smooth edges."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from nephoscope.sky.cover import CLEAR, CLOUD, NO_SKY, Pixels
+
+_EVEN = 128
+_STEPS_PER_LOGIT = 16
+
+
+@dataclass(frozen=True)
+class Margins:
+    """By how much sky beats no sky, and cloud beats clear, in bytes centred on 128."""
+
+    sky: Pixels
+    cloud: Pixels
+
+    @classmethod
+    def from_logits(cls, logits: NDArray[np.float32]) -> Self:
+        def as_bytes(margin: NDArray[np.float32]) -> Pixels:
+            return (margin * _STEPS_PER_LOGIT + _EVEN).clip(0, 255).astype(np.uint8)
+
+        sky = np.maximum(logits[CLEAR], logits[CLOUD]) - logits[NO_SKY]
+        return cls(as_bytes(sky), as_bytes(logits[CLOUD] - logits[CLEAR]))
+
+    def mask(self, size: tuple[int, int] | None = None) -> Pixels:
+        """At (width, height), or as the network gave it."""
+
+        def wins(margin: Pixels) -> Pixels:
+            if size:
+                margin = np.asarray(Image.fromarray(margin).resize(size, Image.Resampling.BILINEAR))
+            return (margin >= _EVEN).view(np.uint8)
+
+        sky = wins(self.sky)
+        return sky + (sky & wins(self.cloud))

@@ -1,0 +1,1 @@
+"""Labelled samples: layouts, masks, splits and checks."""

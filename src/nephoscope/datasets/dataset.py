@@ -1,0 +1,135 @@
+"""A dataset in any layout, opened."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from PIL import Image
+from pydantic import Field
+
+from nephoscope.datasets.layouts import Listing, read_folders, standard_label
+from nephoscope.datasets.manifest import read_manifest
+from nephoscope.datasets.mask_files import CodedMask, read_coded_mask
+from nephoscope.datasets.mask_key import MaskKey, parse_key, settle_key
+from nephoscope.datasets.sample import Sample
+from nephoscope.datasets.surround import mark_surround
+from nephoscope.errors import DatasetError
+from nephoscope.frames.frame import Frame
+from nephoscope.parallel import ordered_map
+from nephoscope.settings import Settings, merged, read_toml
+from nephoscope.sky.cover import NO_SKY, Pixels
+
+MAX_SAMPLES = 200_000
+
+
+class Site(Settings):
+    latitude: Annotated[float, Field(ge=-90, le=90)]
+    longitude: Annotated[float, Field(ge=-180, le=180)]
+    utc_offset_hours: Annotated[float, Field(ge=-12, le=14)]
+
+
+class DatasetSettings(Settings):
+    """From `dataset.toml` in the dataset's folder, under a recipe's `[datasets.NAME]`."""
+
+    mask_values: str | dict[str, str] | None = None
+    terms: str = "not stated"
+    credit: str = ""
+    #: How many times an epoch shows each training image.
+    repeat: Annotated[float, Field(gt=0, le=1000)] = 1
+    #: True or false for every image, or the site whose clock the file names give.
+    daylight: bool | Site | None = None
+    #: The share of each maskless photo, from the top, that is sure to be sky.
+    sky_above: Annotated[float, Field(ge=0, le=1)] = 0
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    root: Path
+    samples: list[Sample]
+    settings: DatasetSettings
+    #: Files that the layout can't pair.
+    faults: list[str]
+    has_manifest: bool
+
+    @cached_property
+    def mask_key(self) -> MaskKey:
+        def names(path: Path) -> list[str]:
+            try:
+                return list(read_coded_mask(path).names.values())
+            except DatasetError:
+                return []  # reported when its sample is read
+
+        masks = [sample.mask for sample in self.samples if sample.mask]
+        found = {name for each in ordered_map(names, masks) for name in each}
+        given = parse_key(self.settings.mask_values or {})
+        return settle_key(found, given, self.name, all(m.parent.name == "label" for m in masks))
+
+    def read_mask(self, path: Path, frame: Frame) -> Pixels:
+        """In our own values, upright, at the mask file's size."""
+        coded = _aligned(read_coded_mask(path), frame, path)
+        meanings = np.zeros(256, np.uint8)
+        meanings[list(coded.names)] = [self.mask_key[name] for name in coded.names.values()]
+        mask: Pixels = np.asarray(coded.codes.point(meanings.tolist()))
+        return mask if NO_SKY in self.mask_key.values() else mark_surround(mask, frame.image)
+
+    def short(self, path: Path) -> str:
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+
+
+def _aligned(mask: CodedMask, frame: Frame, path: Path) -> CodedMask:
+    def fits(codes: Image.Image) -> bool:
+        return abs(codes.width * frame.size[1] / (codes.height * frame.size[0]) - 1) < 0.01
+
+    if fits(mask.codes):
+        return mask
+    # Some tools draw on the photo as it is stored, before EXIF turns it.
+    if frame.turn is not None and fits(turned := mask.codes.transpose(frame.turn)):
+        return replace(mask, codes=turned)
+    sizes = ("x".join(map(str, size)) for size in (mask.codes.size, frame.size))
+    raise DatasetError("{}: the mask is {} but its image is {}".format(path, *sizes))
+
+
+def dataset_name(path: Path) -> str:
+    """The folder's name, or the manifest's if it has one of its own."""
+    path = path.resolve()
+    if path.is_dir():
+        return path.name
+    return path.parent.name if path.stem.lower() == "manifest" else path.stem
+
+
+def open_dataset(path: Path, changes: Mapping[str, Any] | None = None) -> Dataset:
+    """`path` is a folder or a manifest; `changes` are laid over its dataset.toml."""
+    if not path.exists():
+        raise DatasetError(f"{path} does not exist.")
+    root = path if path.is_dir() else path.parent
+    manifests = (each for each in root.iterdir() if each.name.lower() == "manifest.csv")
+    manifest = next(manifests, None) if path.is_dir() else path
+    listing = Listing(read_manifest(manifest)) if manifest else read_folders(root)
+    if len(listing.samples) > MAX_SAMPLES:
+        raise DatasetError(f"{path} is over the limit of {MAX_SAMPLES:,} images.")
+    if not any(sample.label or sample.mask for sample in listing.samples):
+        raise DatasetError(
+            f"{path} has no labelled image. A dataset is a folder a class, images/ beside masks/ "
+            "with matching names, or a manifest.csv with 'image' and 'label' or 'mask'."
+        )
+    own = root / "dataset.toml"
+    values = merged(read_toml(own) if own.is_file() else {}, changes or {})
+    settings = DatasetSettings.parse(values, f"The settings of {path}")
+    samples = _with_one_spelling(listing.samples)
+    return Dataset(dataset_name(path), root, samples, settings, listing.faults, bool(manifest))
+
+
+def _with_one_spelling(samples: list[Sample]) -> list[Sample]:
+    counts = Counter(sample.label for sample in samples if sample.label)
+    commonest = {label.casefold(): label for label, _ in reversed(counts.most_common())}
+    return [
+        replace(each, label=standard_label(commonest[each.label.casefold()]))
+        if each.label
+        else each
+        for each in samples
+    ]

@@ -1,0 +1,50 @@
+"""Which samples belong together, so that no split may part them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from datetime import timedelta
+
+from nephoscope.datasets.survey import Survey, Surveyed
+from nephoscope.frames.folders import natural_order
+
+RUNS_PER_CLASS = 10
+
+
+def groups_of(survey: Survey) -> list[int]:
+    """A number for each entry, shared by its stated group or else day or run, and by its twins."""
+    parent = list(range(len(survey.entries)))
+
+    def root(index: int) -> int:
+        while parent[index] != index:
+            parent[index] = parent[parent[index]]
+            index = parent[index]
+        return index
+
+    first: dict[Hashable, int] = {}
+    links = [(first.setdefault(key, i), i) for i, key in enumerate(_scenes(survey.entries))]
+    for one, other in links + [(each.first, each.second) for each in survey.likenesses]:
+        low, high = sorted((root(one), root(other)))
+        parent[high] = low
+    return [root(index) for index in range(len(parent))]
+
+
+def _scenes(entries: Sequence[Surveyed]) -> list[Hashable]:
+    # The day turns at the quietest hour, so that a night camera's night stays whole.
+    hours = Counter(each.stamp.hour for each in entries if each.stamp)
+    turn = timedelta(hours=min(range(24), key=lambda hour: hours[hour] + hours[(hour - 1) % 24]))
+    scenes: list[Hashable] = [
+        each.sample.group or ((each.stamp - turn).date() if each.stamp else None)
+        for each in entries
+    ]
+    if len(set(scenes)) == 1:  # one scene can't be parted but by time
+        scenes = [None] * len(entries)
+    # Files that are only numbered were mostly taken in that order.
+    unplaced = defaultdict(list)
+    for index, each in enumerate(entries):
+        if scenes[index] is None:
+            unplaced[each.sample.label, each.sample.split].append(index)
+    for kind, indices in unplaced.items():
+        indices.sort(key=lambda index: natural_order(entries[index].sample.image.as_posix()))
+        for position, index in enumerate(indices):
+            scenes[index] = (kind, position * RUNS_PER_CLASS // len(indices))
+    return scenes

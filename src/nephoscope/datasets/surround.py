@@ -1,0 +1,37 @@
+"""Finding a fisheye's black surround, for masks that have no value for it."""
+
+import numpy as np
+from PIL import Image
+
+from nephoscope.sky.circle import Circle, fit_circle
+from nephoscope.sky.cover import CLOUD, NO_SKY, UNLABELLED, Pixels
+
+DARK = 32
+WORKING_SIDE = 128
+
+
+def mark_surround(mask: Pixels, image: Image.Image) -> Pixels:
+    """No sky outside the lens's circle; unlabelled where dark corners might be outside one."""
+    small = np.asarray(image.reduce(max(1, min(image.size) // WORKING_SIDE))).max(2)
+    reach = max(1, min(small.shape) // 16)
+    ends = (slice(reach), slice(-reach, None))
+    corners = sorted(float(np.median(small[rows, columns])) for rows in ends for columns in ends)
+    black = corners[2]  # one corner may hold text or a logo
+    if black > DARK:
+        return mask
+    lit = small > black + max(4, 0.12 * (float(np.percentile(small, 90)) - black))
+
+    def enlarged(region: np.ndarray) -> np.ndarray:
+        return np.asarray(Image.fromarray(region).resize(mask.shape[::-1]))
+
+    mask = mask.copy()
+    circle = fit_circle(lit)
+    if circle and lit[circle.distances(small.shape) < 1].mean() > 0.7:
+        outside = enlarged(circle.distances(small.shape)) > 1
+        mask[outside & (mask != CLOUD)] = NO_SKY
+        mask[enlarged(small <= black + 2) & ~outside & (mask != CLOUD)] = UNLABELLED
+    else:
+        height, width = small.shape
+        inner = Circle(width / 2, height / 2, min(width, height) * (0.5 if black > 8 else 0.25))
+        mask[enlarged(~lit & (inner.distances(small.shape) > 1)) & (mask != CLOUD)] = UNLABELLED
+    return mask

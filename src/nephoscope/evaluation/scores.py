@@ -1,0 +1,116 @@
+"""Verdicts to scores, with confidence intervals that resample whole groups."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from nephoscope.evaluation import metrics
+from nephoscope.evaluation.metrics import Numbers
+from nephoscope.evaluation.verdicts import Verdict
+
+SCORES_FORMAT = 1
+RESAMPLES = 1000
+MIN_GROUPS = 3
+NO_ANSWER = "(none)"
+
+#: Ready for JSON; docs/evaluate.md lists the keys.
+Scores = dict[str, Any]
+Grouped = Sequence[tuple[Hashable, Verdict]]
+
+
+def score(
+    verdicts: Sequence[Verdict], groups: Sequence[Hashable], classes: Sequence[str]
+) -> Scores:
+    grouped = list(zip(groups, verdicts, strict=True))
+    labelled = [(group, each) for group, each in grouped if each.label]
+    masked = [(group, each) for group, each in grouped if each.pixels is not None]
+    return {
+        "format": SCORES_FORMAT,
+        "frames": len(verdicts),
+        "groups": len(set(groups)),
+        "no_sky_frames": sum(each.sky.status == "no_sky" for each in verdicts),
+        "type": _type_section(labelled, classes) if labelled else None,
+        "mask": _mask_section(masked) if masked else None,
+    }
+
+
+def headline(scores: Scores) -> dict[str, float]:
+    """The few figures that a card or a comparison holds."""
+    wanted = {"type": ("top1", "f1"), "mask": ("pixel_accuracy", "miou", "cover_error")}
+    return {
+        name: round(scores[section][name], 5)
+        for section, names in wanted.items()
+        for name in names
+        if scores[section] and scores[section].get(name) is not None
+    }
+
+
+def _plain(value: Any) -> float | None:
+    return None if np.isnan(value) else float(value)
+
+
+def _measure(
+    section: Scores,
+    formula: Callable[[Numbers], dict[str, Numbers]],
+    counts: Sequence[tuple[Hashable, Numbers]],
+) -> None:
+    """Add the formula's scores to `section`, each with its 95% bootstrap interval."""
+    by_group: dict[Hashable, Numbers] = {}
+    for group, each in counts:
+        by_group[group] = by_group.get(group, 0) + each
+    if not by_group:
+        return
+    stack = np.stack(list(by_group.values()))
+    section.update({name: _plain(value) for name, value in formula(stack.sum(0)).items()})
+    if (count := len(stack)) < MIN_GROUPS:
+        return
+    rng = np.random.default_rng(0)
+    draws = (
+        np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(RESAMPLES)
+    )
+    for name, values in formula(np.stack([np.tensordot(d, stack, 1) for d in draws])).items():
+        if len(known := values[~np.isnan(values)]):
+            section["intervals"][name] = np.percentile(known, [2.5, 97.5]).tolist()
+
+
+def _type_section(labelled: Grouped, classes: Sequence[str]) -> Scores:
+    names = [*classes, *sorted({str(each.label) for _, each in labelled} - set(classes))]
+    index: dict[str | None, int] = {name: i for i, name in enumerate([*names, None])}
+    cells: dict[Hashable, Numbers] = {}
+    bins: dict[Hashable, Numbers] = {}
+    for group, each in labelled:
+        confusion = cells.setdefault(group, np.zeros((len(names), len(names) + 1)))
+        confusion[index[each.label], index[each.sky.sky_type]] += 1
+        if (confidence := each.sky.confidence) is not None:
+            place = min(int(confidence * metrics.CALIBRATION_BINS), metrics.CALIBRATION_BINS - 1)
+            tally = bins.setdefault(group, np.zeros((metrics.CALIBRATION_BINS, 3)))
+            tally[place] += 1, each.label == each.sky.sky_type, confidence
+
+    confusion = np.sum(list(cells.values()), 0)
+    section: Scores = {"frames": len(labelled), "intervals": {}}
+    _measure(section, metrics.type_scores, list(cells.items()))
+    _measure(section, metrics.calibration_scores, list(bins.items()))
+    by_class = metrics.class_scores(confusion)
+    return section | {
+        "majority_class_share": float(confusion.sum(1).max() / len(labelled)),
+        "classes": {
+            name: {"frames": int(confusion[i].sum())}
+            | {k: _plain(v[i]) for k, v in by_class.items()}
+            for i, name in enumerate(names)
+        },
+        "confusion": {
+            "true": names,
+            "answered": [*names, NO_ANSWER],
+            "counts": confusion.astype(int).tolist(),
+        },
+    }
+
+
+def _mask_section(masked: Grouped) -> Scores:
+    errors = [(group, e) for group, each in masked if (e := each.cover_error) is not None]
+    section: Scores = {"frames": len(masked), "cover_frames": len(errors), "intervals": {}}
+    pixels = [(group, each.pixels) for group, each in masked if each.pixels is not None]
+    _measure(section, metrics.mask_scores, pixels)
+    _measure(section, metrics.cover_scores, [(g, np.array([1, abs(e), e])) for g, e in errors])
+    return section

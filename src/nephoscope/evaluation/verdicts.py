@@ -1,0 +1,55 @@
+"""A model's answers set against a dataset's labels, frame by frame."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nephoscope.analysis.analyzer import Analyzer
+from nephoscope.analysis.observation import Observation
+from nephoscope.datasets.dataset import Dataset
+from nephoscope.datasets.sample import Sample
+from nephoscope.datasets.survey import true_cover
+from nephoscope.evaluation.metrics import Numbers
+from nephoscope.frames.decode import load_frame
+from nephoscope.parallel import ordered_map
+from nephoscope.sky.cover import UNLABELLED
+
+
+@dataclass(frozen=True)
+class Verdict:
+    sample: Sample
+    sky: Observation
+    #: The true class in the model's spelling; None if there is none or the model gives no type.
+    label: str | None
+    #: Pixel counts (3, 3): true value by answered value.
+    pixels: Numbers | None
+    true_cover: float | None
+
+    @property
+    def cover_error(self) -> float | None:
+        """Signed. Giving no cover for a frame that has one counts as the worst answer."""
+        if self.true_cover is None:
+            return None
+        answer = self.sky.cloud_cover
+        return (float(self.true_cover < 0.5) if answer is None else answer) - self.true_cover
+
+
+def judge(analyzer: Analyzer, dataset: Dataset, samples: Sequence[Sample]) -> Iterator[Verdict]:
+    model = analyzer.model
+    spelling = {name.casefold(): name for name in model.card.classes}
+
+    def verdict(sample: Sample) -> Verdict:
+        frame = load_frame(sample.image, model.card.size)
+        sky = analyzer.analyze(frame, str(sample.image))
+        label = spelling.get(sample.label.casefold(), sample.label) if sample.label else None
+        pixels = cover = None
+        if sample.mask and "mask" in model.outputs:
+            truth = dataset.read_mask(sample.mask, frame)
+            answer = sky.draw_mask((truth.shape[1], truth.shape[0])) if sky.draw_mask else 0
+            pairs = (truth * 3 + answer)[truth != UNLABELLED]
+            pixels, cover = np.bincount(pairs, minlength=9).reshape(3, 3) * 1.0, true_cover(truth)
+        slim = replace(sky, draw_mask=None)
+        return Verdict(sample, slim, label if spelling else None, pixels, cover)
+
+    return ordered_map(verdict, samples)

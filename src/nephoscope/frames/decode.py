@@ -1,0 +1,111 @@
+"""Bytes, files, Pillow images and arrays to upright 8-bit RGB. Content decides, never the name."""
+
+import io
+import os
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageFile
+
+from nephoscope.errors import MissingExtra, UnreadableFrame
+from nephoscope.frames.depth import WIDE_GREY_MODES, has_wide_colour, to_8_bits, wide_colour_samples
+from nephoscope.frames.frame import MAX_FILE_BYTES, MAX_PIXELS, Frame, check_size
+from nephoscope.frames.jpeg import decode_jpeg
+from nephoscope.frames.timestamps import exif_stamp
+
+Source = str | os.PathLike[str] | bytes | Image.Image | NDArray[np.generic] | Frame
+
+# Pillow can open more, but some of the others run outside programs.
+FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000")
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+def load_frame(source: Source, at_least: int | None = None, limit: int = MAX_PIXELS) -> Frame:
+    """Decode `source`, perhaps shrunk, but to no side under `at_least` pixels."""
+    if not isinstance(source, str | os.PathLike | bytes | Image.Image | np.ndarray | Frame):
+        raise TypeError(f"Expected a path, bytes, a Pillow image or an array, not {type(source)}.")
+    try:
+        if isinstance(source, Frame):
+            return source
+        if isinstance(source, np.ndarray):
+            source = _from_array(source)
+        if isinstance(source, Image.Image):
+            check_size(*source.size, limit)
+            return _upright(source, _rgb(source), source.size)
+        data = source if isinstance(source, bytes) else read_file(Path(source))
+        return _decode(data, at_least, limit)
+    except UnreadableFrame:
+        raise
+    except Image.UnidentifiedImageError:
+        raise UnreadableFrame("not a picture in a known format") from None
+    except Image.DecompressionBombError:
+        raise UnreadableFrame(f"over the limit of {limit / 1e6:g} megapixels") from None
+    except MissingExtra as error:
+        raise UnreadableFrame(str(error)) from None
+    except Exception as error:  # decoders raise all kinds on damaged bytes
+        raise UnreadableFrame(f"the picture is cut short or damaged ({error})") from error
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UnreadableFrame(f"the file is over the limit of {MAX_FILE_BYTES >> 30} GiB")
+        if not path.is_file():
+            raise UnreadableFrame("not a regular file")
+        return path.read_bytes()
+    except OSError as error:
+        raise UnreadableFrame(f"can't read the file: {error.strerror}") from None
+
+
+def _decode(data: bytes, at_least: int | None, limit: int) -> Frame:
+    if not data:
+        raise UnreadableFrame("the file is empty")
+    stored: ImageFile.ImageFile = Image.open(io.BytesIO(data), formats=FORMATS)
+    check_size(*stored.size, limit)
+    if stored.format in ("JPEG", "MPO"):
+        return _upright(stored, decode_jpeg(data, stored.size, at_least), stored.size)
+    if stored.format == "PNG":
+        # Loading alone accepts a file whose end was replaced by zeros.
+        Image.open(io.BytesIO(data)).verify()
+    if has_wide_colour(stored):
+        picture = Image.fromarray(to_8_bits(wide_colour_samples(data)))
+        stored.load()
+    else:
+        picture = _rgb(stored)
+    return _upright(stored, picture, picture.size)
+
+
+def _from_array(array: NDArray[np.generic]) -> Image.Image:
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
+        raise UnreadableFrame(f"an array must be shaped (height, width, 3), not {array.shape}")
+    return Image.fromarray(array if array.dtype == np.uint8 else to_8_bits(array))
+
+
+def _rgb(image: Image.Image) -> Image.Image:
+    image.load()
+    if image.mode in WIDE_GREY_MODES:
+        image = Image.fromarray(to_8_bits(np.asarray(image)))
+    if image.has_transparency_data:
+        # What is see-through is no part of the picture, whatever colour lies under it.
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _upright(stored: Image.Image, picture: Image.Image, size: tuple[int, int]) -> Frame:
+    exif = stored.getexif()
+    orientation = exif.get(ExifTags.Base.Orientation, 1)
+    if (turn := _TURNS.get(orientation)) is not None:
+        picture = picture.transpose(turn)
+        size = (size[1], size[0]) if orientation >= 5 else size
+    return Frame(picture, size, exif_stamp(exif), turn)

@@ -1,0 +1,68 @@
+"""Telling frames from other files, and walking folders in a stable order."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".ppm"}
+    | {".pgm", ".jp2", ".j2k", ".jpx", ".heic", ".heif", ".fits", ".fit", ".fts", ".fz"}
+)
+_SIGNATURE = re.compile(
+    rb"\xff\xd8\xff|\x89PNG|II[*+]\0|MM\0[*+]|RIFF....WEBP|BM....\0\0\0\0|GIF8[79]a"
+    rb"|\0\0\0\x0cjP  |\xff\x4f\xff\x51|....ftyp(?:hei[cx]|mif1)|SIMPLE  =",
+    re.DOTALL,
+)
+
+
+def named_like_image(name: str) -> bool:
+    return os.path.splitext(re.sub(r"\.(gz|bz2)$", "", name.lower()))[1] in IMAGE_SUFFIXES
+
+
+def starts_like_image(head: bytes) -> bool:
+    return bool(_SIGNATURE.match(head))
+
+
+def first_bytes(path: Path) -> bytes:
+    """Empty for whatever is not a readable, regular file."""
+    try:
+        if not path.is_file():
+            return b""
+        with path.open("rb") as file:
+            return file.read(16)
+    except OSError:
+        return b""
+
+
+def is_image(path: Path) -> bool:
+    return named_like_image(path.name) or starts_like_image(first_bytes(path))
+
+
+def is_clutter(name: str) -> bool:
+    """Hidden files, and what macOS and network drives leave beside photos."""
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir")
+
+
+def natural_order(name: str) -> list[str | int]:
+    """Sorts frame9 before frame10."""
+    parts = re.split(r"([0-9]+)", name)
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def walk(
+    folder: Path, skip: Callable[[Path], bool] = lambda _: False, seen: set[str] | None = None
+) -> Iterator[Path]:
+    """Every file under `folder`. Linked folders are followed, each real folder once."""
+    seen = set() if seen is None else seen
+    real = os.path.realpath(folder)
+    if real in seen:
+        return
+    seen.add(real)
+    with os.scandir(folder) as entries:
+        names = [(entry.name, entry.is_dir()) for entry in entries if not is_clutter(entry.name)]
+    for name, is_folder in sorted(names):
+        if not is_folder:
+            yield folder / name
+        elif not skip(folder / name):
+            yield from walk(folder / name, skip, seen)

@@ -1,0 +1,36 @@
+"""A decoded frame, and the one way that it is prepared for a network."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from PIL import Image
+
+from nephoscope.errors import UnreadableFrame
+from nephoscope.sky.cover import Pixels
+
+MAX_PIXELS = 120_000_000
+MAX_FILE_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class Frame:
+    #: Upright RGB. It may be smaller than `size` where the caller needs no more.
+    image: Image.Image
+    #: Width and height of the whole upright frame.
+    size: tuple[int, int]
+    #: The clock inside the file; it has a zone only if the file states one.
+    stamp: datetime | None = None
+    #: How the stored picture was turned to stand upright.
+    turn: Image.Transpose | None = None
+
+    def square(self, side: int) -> Pixels:
+        """(side, side, 3). Stretching keeps every region's share of the frame."""
+        return np.asarray(self.image.resize((side, side), Image.Resampling.BILINEAR, None, 2.0))
+
+
+def check_size(width: int, height: int, limit: int = MAX_PIXELS) -> None:
+    if width * height > limit:
+        raise UnreadableFrame(f"{width}x{height} is over the limit of {limit / 1e6:g} megapixels")
+    if not width * height:
+        raise UnreadableFrame("the picture has no pixels")

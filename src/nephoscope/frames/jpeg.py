@@ -1,0 +1,28 @@
+"""JPEG, decoded strictly and no larger than needed."""
+
+import re
+
+import simplejpeg
+from PIL import Image
+
+from nephoscope.errors import UnreadableFrame
+
+# Many webcams leave a few spare bytes before the end marker of a whole picture.
+_HARMLESS_PADDING = re.compile(r"\b\d\d? extraneous bytes before marker 0xd9")
+
+
+def decode_jpeg(data: bytes, size: tuple[int, int], at_least: int | None) -> Image.Image:
+    # Halves, quarters and eighths are the scales that libjpeg-turbo has fast code for.
+    shrink = next((n for n in (8, 4, 2) if at_least and min(size) >= n * at_least), 1)
+    width, height = (-(-side // shrink) for side in size)
+
+    def decoded(strict: bool) -> Image.Image:
+        pixels = simplejpeg.decode_jpeg(data, min_width=width, min_height=height, strict=strict)
+        return Image.fromarray(pixels)
+
+    try:
+        return decoded(strict=True)
+    except ValueError as error:
+        if _HARMLESS_PADDING.search(str(error)) and bytes(128) not in data[-256:]:
+            return decoded(strict=False)
+        raise UnreadableFrame(f"the JPEG is cut short or damaged ({error})") from None

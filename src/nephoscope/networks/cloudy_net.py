@@ -1,0 +1,43 @@
+"""CloudY-Net (Atmosphere 14, 1405, 2023): one encoder, a mask branch and a type branch."""
+
+from torch import Tensor, nn
+
+from nephoscope.networks.base import Outputs, SkyNetwork
+from nephoscope.networks.decoder import Decoder
+from nephoscope.networks.encoders import build_encoder
+from nephoscope.networks.level_fusion import LevelFusion
+from nephoscope.networks.settings import NetworkSettings, Tasks
+
+
+class CloudYNet(SkyNetwork):
+    type_layer = "classifier"
+
+    def __init__(self, settings: NetworkSettings, tasks: Tasks) -> None:
+        super().__init__()
+        own = settings.cloudy_net
+        self.encoder = build_encoder(settings)
+        channels = dict(zip(self.encoder.strides, self.encoder.channels, strict=True))
+        self.decoder = Decoder(channels, own) if tasks.masks else None
+        self.daylight = nn.Linear(channels[32], 1) if tasks.daylight else None
+        self.fusion = LevelFusion(channels, own) if tasks.classes else None
+        if self.fusion is not None:
+            self.dropout = nn.Dropout(settings.dropout)
+            self.classifier = nn.Linear(own.token_width, len(tasks.classes))
+            self.heat_layers = {
+                f"stride {stride}": level.get_submodule("block")
+                for stride, level in zip(self.fusion.strides, self.fusion.compress, strict=True)
+            }
+
+    def forward(self, images: Tensor, segment: int | None = None) -> Outputs:
+        maps = dict(zip(self.encoder.strides, self.encoder(images), strict=True))
+        outputs = {}
+        if self.fusion is not None:
+            outputs["type"] = self.classifier(self.dropout(self.fusion(maps)))
+        if self.daylight is not None:
+            outputs["daylight"] = self.daylight(maps[32].mean((2, 3)))
+        if self.decoder is not None and segment != 0:
+            if segment is not None and segment < len(images):
+                images = images[:segment]
+                maps = {stride: each[:segment] for stride, each in maps.items()}
+            outputs["mask"] = self.decoder(images, maps)
+        return outputs

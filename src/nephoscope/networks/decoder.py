@@ -1,0 +1,74 @@
+"""CloudY-Net's segmentation branch: a U-Net decoder, and an optional colour path for edges."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nephoscope.networks.base import conv_block
+from nephoscope.networks.settings import CloudYNetSettings
+
+MASK_CLASSES = 3
+
+
+class UpStep(nn.Module):
+    """A transposed convolution, the encoder's map of that size beside it, then convolutions."""
+
+    def __init__(self, inputs: int, skip: int, outputs: int, convolutions: int) -> None:
+        super().__init__()
+        self.up = nn.ConvTranspose2d(inputs, outputs, 2, 2)
+        self.mix = nn.Sequential(
+            conv_block(outputs + skip, outputs, 3),
+            *(conv_block(outputs, outputs, 3) for _ in range(convolutions - 1)),
+        )
+
+    def forward(self, maps: Tensor, skip: Tensor | None) -> Tensor:
+        maps = self.up(maps)
+        if skip is not None:
+            if maps.shape[2:] != skip.shape[2:]:  # the input is no multiple of 32
+                maps = functional.interpolate(maps, skip.shape[2:])
+            maps = torch.cat([maps, skip], 1)
+        mixed: Tensor = self.mix(maps)
+        return mixed
+
+
+class ColourPath(nn.Module):
+    """Judges each pixel by its own colour, against thresholds that the decoder sets locally."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.colour = nn.Conv2d(4, width, 3, padding=1)
+        self.decide = nn.Conv2d(width, MASK_CLASSES, 1)
+
+    def forward(self, images: Tensor, context: Tensor) -> Tensor:
+        red, blue = images[:, :1], images[:, 2:]
+        blueness = (blue - red) / (blue + red + 0.04)
+        # Gains that bring the faint contrast of thin cloud up to the scale of the context.
+        colour = self.colour(torch.cat([images, blueness * 3], 1) * 4)
+        logits: Tensor = self.decide(functional.relu(colour + context))
+        return logits
+
+
+class Decoder(nn.Module):
+    def __init__(self, channels: Mapping[int, int], settings: CloudYNetSettings) -> None:
+        """`channels` gives the encoder's width at each stride."""
+        super().__init__()
+        widths = settings.decoder_widths
+        self.strides = (16, 8, 4, 2, 1)[: len(widths)]
+        self.steps = nn.ModuleList(
+            UpStep(inputs, channels.get(stride, 0), outputs, settings.decoder_convolutions)
+            for stride, inputs, outputs in zip(
+                self.strides, (channels[32], *widths), widths, strict=False
+            )
+        )
+        self.head = nn.Conv2d(widths[-1], settings.colour_width or MASK_CLASSES, 1)
+        self.colour_path = ColourPath(settings.colour_width) if settings.colour_width else None
+
+    def forward(self, images: Tensor, maps: Mapping[int, Tensor]) -> Tensor:
+        """(N, 3, S, S) and maps by stride, to logits (N, 3, S, S)."""
+        decoded = maps[32]
+        for stride, step in zip(self.strides, self.steps, strict=True):
+            decoded = step(decoded, maps.get(stride))
+        decoded = functional.interpolate(self.head(decoded), images.shape[2:], mode="bilinear")
+        return decoded if self.colour_path is None else self.colour_path(images, decoded)

@@ -1,0 +1,55 @@
+"""What can be chosen about a network. Every ablation of both papers is a value here."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PositiveInt, model_validator
+
+from nephoscope.settings import Settings
+
+
+class CloudRVESettings(Settings):
+    width: Literal["a0", "a1", "a2"] = "a0"
+    pointwise_branches: Literal[1, 2] = 2
+    channel_attention: Literal["none", "eca", "neca"] = "neca"
+
+
+class CloudYNetSettings(Settings):
+    encoder: str = "mobilenetv3_large_100.ra_in1k"
+    levels: Annotated[int, Field(ge=1, le=4)] = 4
+    token_width: PositiveInt = 256
+    attention_heads: Annotated[int, Field(ge=0)] = 8
+    level_weights: tuple[float, ...] | None = None
+    decoder_widths: Annotated[tuple[PositiveInt, ...], Field(min_length=3, max_length=5)] = (
+        48,
+        32,
+        24,
+    )
+    decoder_convolutions: PositiveInt = 1
+    colour_width: Annotated[int, Field(ge=0)] = 8
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.attention_heads and self.token_width % self.attention_heads:
+            raise ValueError("token_width must be a multiple of attention_heads")
+        if self.level_weights and len(self.level_weights) != self.levels:
+            raise ValueError("level_weights needs one weight for each level")
+        return self
+
+
+class NetworkSettings(Settings):
+    arch: str = "cloudy-net"
+    size: Annotated[int, Field(ge=32, le=2048)] = 224
+    pretrained: bool = True
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    cloudy_net: CloudYNetSettings = CloudYNetSettings()
+    cloudrve: CloudRVESettings = CloudRVESettings()
+    neighbours: PositiveInt = 3
+    red_blue_threshold: Annotated[float, Field(gt=0)] = 0.74
+
+
+class Tasks(Settings):
+    """What the training labels give a network ground to report."""
+
+    classes: tuple[str, ...] = ()
+    masks: bool = False
+    daylight: bool = False

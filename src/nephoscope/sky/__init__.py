@@ -1,0 +1,1 @@
+"""Sky types, cover, oktas and geometry. No I/O."""

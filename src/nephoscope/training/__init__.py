@@ -1,0 +1,1 @@
+"""Training, export, comparison and explanation."""

@@ -1,0 +1,132 @@
+"""Items to batches of tensors. What an epoch shows depends only on the seed and its number."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from nephoscope.frames.decode import load_frame
+from nephoscope.networks.settings import Tasks
+from nephoscope.parallel import ordered_map
+from nephoscope.training.augment import UNKNOWN, Example, augment
+from nephoscope.training.cameras.scene import through_another_camera
+from nephoscope.training.hints import hint_mask
+from nephoscope.training.material import Item
+from nephoscope.training.recipe import AugmentSettings
+
+CACHE_BYTES = 4 << 30
+# Batches are made between steps, or on the loader's workers; OpenCV's own pool only competes.
+cv2.setNumThreads(0)
+
+#: An item's index, and the seed of its augmentation.
+Draw = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Images with masks come first, so `masks` may be shorter than the rest."""
+
+    pixels: Tensor
+    masks: Tensor
+    labels: Tensor
+    daylight: Tensor
+
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(*(each.to(device, non_blocking=True) for each in vars(self).values()))
+
+
+def as_images(pixels: Tensor) -> Tensor:
+    """uint8 (N, S, S, 3) to 0..1 (N, 3, S, S). The exported model begins with this too."""
+    return pixels.permute(0, 3, 1, 2).float() / 255
+
+
+def collate(examples: Sequence[Example]) -> Batch:
+    ordered = sorted(examples, key=lambda example: example.mask is None)
+    masks = [each.mask for each in ordered if each.mask is not None]
+    return Batch(
+        torch.from_numpy(np.stack([each.pixels for each in ordered])),
+        torch.from_numpy(np.stack(masks) if masks else np.zeros((0, 1, 1), np.uint8)),
+        torch.tensor([each.label for each in ordered]),
+        torch.tensor([each.daylight for each in ordered]),
+    )
+
+
+class Examples(Dataset[Example]):
+    """The items that can teach `tasks`, prepared as the analyser prepares a frame."""
+
+    def __init__(
+        self, items: Sequence[Item], tasks: Tasks, side: int, augment: AugmentSettings | None = None
+    ) -> None:
+        self.tasks, self.side, self.augment = tasks, side, augment
+        self.classes = {name.casefold(): index for index, name in enumerate(tasks.classes)}
+        self.items = [item for item in items if self._teaches(item)]
+        # Made-up cameras zoom far in, and need the detail.
+        self.source_side = side * (2 if augment and augment.other_cameras else 1)
+        room = CACHE_BYTES // (4 * self.source_side**2)
+        self.cache = list(ordered_map(self._load, self.items[:room]))
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def label_of(self, item: Item) -> int:
+        return self.classes.get((item.entry.sample.label or "").casefold(), UNKNOWN)
+
+    def _teaches(self, item: Item) -> bool:
+        return self.label_of(item) != UNKNOWN or bool(self.tasks.masks and item.entry.sample.mask)
+
+    def _load(self, item: Item) -> Example:
+        sample, side = item.entry.sample, self.source_side
+        frame = load_frame(sample.image, side)
+        pixels, mask = frame.square(side), None
+        if self.tasks.masks and sample.mask:
+            whole = Image.fromarray(item.dataset.read_mask(sample.mask, frame))
+            mask = np.asarray(whole.resize((side, side), Image.Resampling.NEAREST))
+        elif self.tasks.masks and (share := item.dataset.settings.sky_above):
+            mask = hint_mask(pixels, share)
+        daylight = UNKNOWN if item.daylight is None else int(item.daylight)
+        return Example(pixels, mask, self.label_of(item), daylight)
+
+    def plain(self, index: int) -> Example:
+        return self.cache[index] if index < len(self.cache) else self._load(self.items[index])
+
+    def __getitem__(self, draw: Draw) -> Example:
+        index, seed = draw
+        example = self.plain(index)
+        if self.augment is None:
+            return example
+        rng = np.random.default_rng(seed)
+        if rng.random() < self.augment.other_cameras:
+            other = self.plain(int(rng.integers(len(self))))
+            example = through_another_camera(example, other, rng)
+        else:
+            example = augment(example, self.augment, self.source_side, rng)
+        return example if self.source_side == self.side else self._halved(example)
+
+    def _halved(self, example: Example) -> Example:
+        # Each small pixel's centre lies on a corner of four large ones; any one of them will do.
+        mask = example.mask[::2, ::2] if example.mask is not None and self.tasks.masks else None
+        small = Image.fromarray(example.pixels).resize((self.side,) * 2, Image.Resampling.BILINEAR)
+        return replace(example, pixels=np.asarray(small), mask=mask)
+
+    def in_order(self, batch_size: int) -> list[list[Draw]]:
+        draws = [(index, 0) for index in range(len(self))]
+        return [draws[start : start + batch_size] for start in range(0, len(draws), batch_size)]
+
+    def epoch(self, seed: int, number: int, batch_size: int, processes: int) -> list[list[Draw]]:
+        """Full batches, as many for each process; a few images are shown again to fill them."""
+        rng = np.random.default_rng([seed, number])
+        repeats = np.array([item.dataset.settings.repeat for item in self.items])
+        # Systematic sampling: each item is shown `repeat` times on average, in a fixed total.
+        order = rng.permutation(len(self))
+        edges = repeats[order].cumsum()
+        count = max(round(edges[-1]), 1)
+        shown = order[np.searchsorted(edges, (np.arange(count) + 0.5) * edges[-1] / count)]
+        step = batch_size * processes
+        indices = np.resize(rng.permutation(shown), -(-count // step) * step).tolist()
+        draws = list(zip(indices, rng.integers(1 << 62, size=len(indices)).tolist(), strict=True))
+        return [draws[start : start + batch_size] for start in range(0, len(draws), batch_size)]

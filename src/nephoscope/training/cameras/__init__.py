@@ -1,0 +1,1 @@
+"""Made-up cameras: lenses, skylines, nights and faults that the training sets lack."""

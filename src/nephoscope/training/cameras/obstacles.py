@@ -1,0 +1,177 @@
+"""What stands between a camera and the sky: buildings, trees, masts, the housing, text."""
+
+import string
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from nephoscope.sky.cover import NO_SKY, Pixels
+from nephoscope.training.cameras.paint import Canvas, Colour, grid, points, shaded
+
+_CHARACTERS = list(string.ascii_letters + string.digits * 3 + "  ::--./%")
+
+
+def _light(canvas: Canvas) -> float:
+    """About how bright the sky is, which bounds what it lights."""
+    sky = canvas.pixels[::8, ::8][canvas.mask[::8, ::8] != NO_SKY]
+    return (float(sky.mean()) if sky.size else 128) * (
+        canvas.between(0.1, 0.8) if canvas.night else 1
+    )
+
+
+def _place(
+    canvas: Canvas, along: NDArray[np.float64], up: NDArray[np.float64]
+) -> NDArray[np.int32]:
+    """Pixels from skyline terms: `along` in turns or frame widths, `up` in radii or heights."""
+    if circle := canvas.circle:
+        reach, angle = circle.radius * (1 - up), 2 * np.pi * along
+        return points(
+            np.stack([circle.x + reach * np.cos(angle), circle.y + reach * np.sin(angle)], -1)
+        )
+    return points(np.stack([along, 1 - up], -1) * canvas.side)
+
+
+def _panel(
+    canvas: Canvas, left: float, right: float, low: float, high: float, slope: float = 0
+) -> NDArray[np.int32]:
+    along = np.array([left, left, (left + right) / 2, right, right])
+    return _place(canvas, along, np.array([low, high - slope, high, high + slope, low]))
+
+
+def _wall_colour(canvas: Canvas, light: float) -> Colour:
+    tints = [[1, 1, 1], [1.15, 1, 0.8], [1.3, 0.9, 0.7], [0.9, 0.97, 1.1], [1.05, 1, 0.9]]
+    tint = np.array(tints[canvas.rng.integers(len(tints))])
+    return (canvas.tinted(light * canvas.between(0.15, 1.5), 0.05) * tint).clip(0, 250)
+
+
+def add_buildings(canvas: Canvas) -> None:
+    rng, light = canvas.rng, _light(canvas)
+    picture, shape = canvas.pixels.copy(), np.zeros_like(canvas.mask)
+    span = 0.4 if canvas.circle else 1
+    for _ in range(int(canvas.between(1, 9))):
+        left, height = rng.uniform(-0.1, 1), canvas.between(0.06, 0.5)
+        wall = _wall_colour(canvas, light)
+        for _ in range(rng.integers(1, 4)):  # faces in different light
+            right = left + span * canvas.between(0.04, 0.25)
+            wall = (wall * canvas.between(0.55, 1.5)).clip(0, 250)
+            slope = height * rng.normal(0, 0.15)
+            outline = _panel(canvas, left, right, -0.12, height, slope)
+            cv2.fillPoly(picture, [outline], wall.tolist())
+            cv2.fillPoly(shape, [outline], 1)
+            trim = (wall * canvas.between(0.2, 1.6)).tolist()
+            cv2.polylines(picture, [outline], False, trim, int(canvas.between(1, 4)))
+            columns, floors = rng.integers(1, 6), rng.integers(0, 6)
+            across, tall = (right - left) / columns, (height - abs(slope)) / max(floors, 1)
+            fill = rng.uniform(0.3, 1)
+            for column in range(columns):
+                for floor in range(floors):
+                    x, y = left + across * (column + 0.5 - fill / 2), tall * floor
+                    cv2.fillPoly(
+                        picture, [_panel(canvas, x, x + across * fill, y, y + tall * 0.45)], trim
+                    )
+            left, height = right, height * rng.uniform(0.7, 1.1)
+    canvas.hide(shaded(picture, 1 + canvas.between(0.02, 0.15) * canvas.noise(6, 0.8)), shape)
+
+
+def add_trees(canvas: Canvas) -> None:
+    """A ragged line of trees or a smooth one of hills, around the rim or along the bottom."""
+    rng, side = canvas.rng, canvas.side
+    if circle := canvas.circle:
+        up = 1 - canvas.distances(circle.x, circle.y) / circle.radius
+    elif canvas.chance(0.6):
+        up = 1 - grid(side)[1] / side
+    else:
+        up = 0.62 - canvas.distances(side / 2, side / 2) / side
+    leaves = canvas.noise(int(canvas.between(12, 40)), 0.8)
+    ragged = canvas.between(0.003, 0.04)
+    top = (
+        rng.uniform(-0.02, 0.2)
+        + canvas.between(0.02, 0.12) * canvas.noise(4, 0.5)
+        + ragged * leaves
+    )
+    tints = [[0.8, 1, 0.55], [1, 1, 0.9], [1.15, 1, 0.7], [0.85, 1, 1.05]]
+    colour = (
+        canvas.tinted(_light(canvas) * canvas.between(0.06, 0.65), 0.08) * tints[rng.integers(4)]
+    )
+    foliage = shaded(canvas.flat(colour), 1 + canvas.between(0.08, 0.45) * leaves.T)
+    canvas.hide(foliage, (up < top) & ((up > -0.1) | (canvas.circle is None)))
+
+
+def add_masts(canvas: Canvas) -> None:
+    """Poles, aerials, railings, and the arms and bands that shade some imagers."""
+    rng = canvas.rng
+    picture, shape = canvas.pixels.copy(), np.zeros_like(canvas.mask)
+    colour = _wall_colour(canvas, _light(canvas) * 0.45).tolist()
+    for _ in range(rng.integers(1, 5)):
+        along, height = rng.random(), canvas.between(0.1, 1 if canvas.circle else 0.7)
+        width = int(canvas.side * canvas.between(0.005, 0.09 if height > 0.7 else 0.02))
+        bars = [([along, along + rng.normal(0, 0.01)], [-0.05, height], width)]
+        for level in rng.uniform(0.2, 1, rng.integers(0, 5)) * height:
+            arm = canvas.between(0.008, 0.04)
+            bars.append(([along - arm, along + arm], [level, level + rng.normal(0, 0.02)], 2))
+        for alongs, ups, thickness in bars:
+            line = [_place(canvas, np.array(alongs), np.array(ups))]
+            cv2.polylines(picture, line, False, colour, thickness + 2)
+            cv2.polylines(shape, line, False, 1, max(thickness, 1))
+    canvas.hide(picture, shape)
+
+
+def add_housing(canvas: Canvas, photo: Pixels) -> None:
+    """Around the circle: a barrel with rings and reflections, a pale casing, or the ground."""
+    if not (circle := canvas.circle):
+        return
+    rng, light = canvas.rng, _light(canvas)
+    reach = canvas.distances(circle.x, circle.y) / (circle.radius * rng.uniform(0.85, 1))
+    pale = canvas.chance(0.2) and not canvas.night
+    picture = canvas.flat(
+        canvas.tinted(
+            light * (canvas.between(0.5, 1.8) if pale else canvas.between(0.02, 0.3)), 0.1
+        )
+    )
+    if canvas.chance(0.15):
+        picture = np.asarray(cv2.resize(photo[-len(photo) // 12 :], (canvas.side,) * 2)) // 2
+    centre = points([circle.x, circle.y]).tolist()
+    for ring in range(rng.integers(0, 5)):
+        radius = int(circle.radius * (rng.uniform(0.9, 1.3) if ring else 0.95))
+        colour = canvas.tinted(light * canvas.between(0.08, 0.8), 0.3).tolist()
+        start, sweep = rng.uniform(0, 360), rng.choice([360, rng.uniform(20, 200)])
+        cv2.ellipse(
+            picture,
+            centre,
+            (radius, radius),
+            0,
+            start,
+            start + sweep,
+            colour,
+            int(canvas.between(2, 30)),
+        )
+    soft = int(canvas.between(1, 9))
+    picture = shaded(np.asarray(cv2.blur(picture, (soft, soft))), 1 + 0.15 * canvas.noise(4, 0.7))
+    canvas.hide(picture, reach > 1, canvas.between(0.7, 3))
+
+
+def random_text(canvas: Canvas) -> str:
+    return "".join(canvas.rng.choice(_CHARACTERS, canvas.rng.integers(4, 22)))
+
+
+def add_text(canvas: Canvas) -> None:
+    """Burnt-in captions and logos, mostly in the corners."""
+    rng, side = canvas.rng, canvas.side
+    ink = np.zeros_like(canvas.mask)
+    for _ in range(rng.integers(1, 4)):
+        scale = side * canvas.between(0.0005, 0.0014)
+        x, y = points(side * np.array([rng.choice([0.01, 0.7]), rng.choice([0.04, 0.8])])).tolist()
+        for line in range(rng.integers(1, 6)):
+            place = x, y + int(line * 34 * scale)
+            cv2.putText(ink, random_text(canvas), place, int(rng.integers(4)), scale, 255, 1)
+    if canvas.chance(0.3):
+        centre = points(side * rng.choice([0.08, 0.92], 2)).tolist()
+        cv2.drawMarker(
+            ink, centre, 255, int(rng.integers(7)), side // 12, int(canvas.between(2, 9))
+        )
+    colour = rng.choice(
+        [[255, 255, 255], [200, 200, 200], [255, 30, 30], [255, 255, 0], [0, 255, 0]]
+    )
+    canvas.blend(canvas.flat(colour * 1.0), ink / np.float32(255))
+    canvas.mask[cv2.dilate(ink, np.ones((3, 3), np.uint8)) > 100] = NO_SKY

@@ -1,0 +1,75 @@
+"""One training image as a made-up camera would have taken it, with its labels kept true."""
+
+import numpy as np
+from numpy.random import Generator
+
+from nephoscope.sky.cover import UNLABELLED
+from nephoscope.training.augment import UNKNOWN, Example
+from nephoscope.training.cameras import obstacles, skies, views
+from nephoscope.training.cameras.cards import to_no_sky
+from nephoscope.training.cameras.paint import Canvas
+from nephoscope.training.cameras.sensor import develop
+
+_DRAWN_SKIES = (skies.to_clear_day, skies.to_clear_night, skies.to_overcast)
+
+
+def through_another_camera(example: Example, other: Example, rng: Generator) -> Example:
+    """`other` lends its pixels as a texture."""
+    if views.is_fisheye(example):
+        flat = rng.random() < 0.3
+        canvas = views.flat_crop(example, rng) if flat else views.upright_circle(example, rng)
+        label = UNKNOWN if flat else example.label  # a crop may miss the clouds that name the sky
+    else:
+        canvas, label = views.photo(example, rng), example.label
+        if canvas.chance(0.12):
+            views.bent_to_circle(canvas)
+        elif canvas.chance(0.9):
+            develop(canvas, 0.5)
+            return Example(canvas.pixels, canvas.mask, label, example.daylight)
+    if canvas.chance(0.05):
+        to_no_sky(canvas)
+        develop(canvas, 0.3)
+        return Example(canvas.pixels, canvas.mask)
+
+    daylight = example.daylight
+    if _repaint_sky(canvas, example):
+        label, daylight = UNKNOWN, int(not canvas.night)
+    _obstruct(canvas, other)
+    if canvas.circle:
+        framed = views.whole_circle(Example(canvas.pixels, canvas.mask, daylight=daylight), rng)
+        canvas.pixels, canvas.mask = framed.pixels, framed.mask
+    develop(canvas)
+    if canvas.chance(0.25):
+        obstacles.add_text(canvas)
+    return Example(canvas.pixels, canvas.mask, label, daylight)
+
+
+def _repaint_sky(canvas: Canvas, example: Example) -> bool:
+    fully_labelled = (
+        example.mask is not None and np.mean(example.mask[::8, ::8] == UNLABELLED) < 0.01
+    )
+    if canvas.chance(0.13):
+        _DRAWN_SKIES[canvas.rng.integers(len(_DRAWN_SKIES))](canvas)
+    elif fully_labelled and not canvas.night and canvas.chance(0.25):
+        skies.to_night(canvas)
+    else:
+        return False
+    if canvas.chance(0.3):
+        skies.add_glare(canvas)
+    return True
+
+
+def _obstruct(canvas: Canvas, other: Example) -> None:
+    if canvas.chance(0.25):
+        skies.add_specks(canvas)
+    if canvas.chance(0.25 if canvas.circle else 0.55):
+        return
+    for add, probability in (
+        (obstacles.add_trees, 0.6),
+        (obstacles.add_buildings, 0.55),
+        (obstacles.add_masts, 0.35),
+    ):
+        if canvas.chance(probability):
+            add(canvas)
+    if canvas.chance(0.6):
+        obstacles.add_housing(canvas, other.pixels)

@@ -1,0 +1,95 @@
+"""A recipe: everything that decides a run, as data."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from nephoscope.analysis.card import Fraction, Rules, check_format
+from nephoscope.datasets.splits import SplitSettings
+from nephoscope.errors import NephoscopeError
+from nephoscope.networks.settings import NetworkSettings
+from nephoscope.settings import Settings, merged, read_toml
+
+RECIPE_FORMAT = 1
+MAX_EXTENDS = 8
+Amount = Annotated[float, Field(ge=0)]
+
+
+class TrainingSettings(Settings):
+    epochs: PositiveInt = 30
+    #: For each process.
+    batch_size: Annotated[int, Field(ge=2)] = 16
+    learning_rate: PositiveFloat = 1e-3
+    #: The encoder's learning rate, as a multiple of the rest's.
+    encoder_rate: PositiveFloat = 1
+    #: Decoupled, as in AdamW; at 0 the optimiser is Adam.
+    weight_decay: Amount = 0.02
+    schedule: Literal["cosine", "linear", "constant"] = "cosine"
+    #: The share of all steps over which the rate rises from zero.
+    warmup: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    label_smoothing: Fraction = 0.1
+    #: The type loss's weight beside the mask's.
+    type_weight: Amount = 1
+    #: Keep a running mean of the weights over about this share of all steps.
+    average: Fraction = 0
+    keep: Literal["best", "last"] = "best"
+    seed: Annotated[int, Field(ge=0)] = 0
+
+
+class AugmentSettings(Settings):
+    flip_horizontal: bool = True
+    flip_vertical: bool = False
+    rotate: Amount = 0
+    zoom: tuple[PositiveFloat, PositiveFloat] = (1, 1.3)
+    brightness: Fraction = 0.1
+    contrast: Fraction = 0.1
+    saturation: Fraction = 0.1
+    hue: Fraction = 0
+    greyscale: Fraction = 0
+    #: The share of images shown as another, made-up camera would see them.
+    other_cameras: Fraction = 0
+
+
+class Recipe(Settings):
+    format: Literal[1] = 1
+    name: str | None = None
+    #: A model to start from: a file, a run or "bundled".
+    init: str | None = None
+    network: NetworkSettings = NetworkSettings()
+    training: TrainingSettings = TrainingSettings()
+    augment: AugmentSettings = AugmentSettings()
+    split: SplitSettings = SplitSettings()
+    rules: Rules = Rules()
+    #: Settings by dataset name, laid over each one's dataset.toml.
+    datasets: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+
+def read_recipe(path: Path, depth: int = 0) -> dict[str, Any]:
+    """The file's values, over those of the file that it `extends`."""
+    if depth > MAX_EXTENDS:
+        raise NephoscopeError(f"{path}: recipes extend each other more than {MAX_EXTENDS} deep.")
+    values = read_toml(path)
+    check_format(values, RECIPE_FORMAT, path)
+    if (base := values.pop("extends", None)) is None:
+        return values
+    return merged(read_recipe(path.parent / str(base), depth + 1), values)
+
+
+def with_assignments(values: Mapping[str, Any], assignments: Iterable[str]) -> dict[str, Any]:
+    """Apply `training.epochs=5` and the like. A value that isn't TOML is text."""
+    result = dict(values)
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise NephoscopeError(f"--set takes KEY=VALUE, such as training.seed=1, not '{key}'.")
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = text
+        for part in reversed(key.strip().split(".")):
+            value = {part: value}
+        result = merged(result, value)
+    return result

@@ -1,0 +1,159 @@
+"""One run, from datasets to a model file."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import torch
+
+from nephoscope.analysis.analyzer import Analyzer
+from nephoscope.analysis.card import Card, Rules
+from nephoscope.analysis.model import Model
+from nephoscope.datasets.mask_key import describe_key
+from nephoscope.datasets.sample import SPLITS
+from nephoscope.errors import DatasetError
+from nephoscope.evaluation.evaluate import can_score, evaluate_samples
+from nephoscope.evaluation.scores import headline
+from nephoscope.files import replacing
+from nephoscope.frames.decode import load_frame
+from nephoscope.networks.base import FittedNetwork
+from nephoscope.sky.types import CLEAR_SKY
+from nephoscope.training.batches import Examples, as_images, collate
+from nephoscope.training.export import to_onnx, with_card
+from nephoscope.training.hardware import start_accelerator
+from nephoscope.training.material import Material, gather
+from nephoscope.training.recipe import Recipe
+from nephoscope.training.run_folder import RunFolder
+from nephoscope.training.start import Start, start_network
+from nephoscope.training.trainer import Trainer
+from nephoscope.training.validation import validate
+from nephoscope.training.weights import save_weights
+
+Item = TypeVar("Item")
+PROOF_IMAGES = 4
+
+
+class Progress:
+    """Where a run tells what it is doing. This one is silent."""
+
+    def say(self, line: str) -> None:
+        pass
+
+    def track(self, items: Iterable[Item], total: int, title: str) -> Iterable[Item]:
+        return items
+
+
+def train(
+    recipe: Recipe, paths: Sequence[Path], folder: Path, progress: Progress, resume: bool = False
+) -> Material:
+    """Train and export into `folder`. Every process of a launcher calls this; the first writes."""
+    run = RunFolder(folder)
+    run.check_usable(recipe, resume)
+    material = gather(paths, recipe.datasets, recipe.split)
+    run.check_same_data(material)
+    if run.model.exists():
+        progress.say(f"{folder} is finished already.")
+        return material
+    accelerator = start_accelerator()
+    progress = progress if accelerator.is_main_process else Progress()
+    _describe(material, progress)
+
+    start = start_network(recipe, material.labelled(), run.checkpoint.exists())
+    network, tasks, side = start.network, start.blueprint.tasks, recipe.network.size
+    fitted = isinstance(network, FittedNetwork)
+    examples = Examples(material.split("train"), tasks, side, None if fitted else recipe.augment)
+    val = Examples(material.split("val"), tasks, side)
+    if not len(examples):
+        raise DatasetError("No training image has a label that this network can learn.")
+    if start.frozen:
+        progress.say("The encoder holds still, to keep what these datasets don't teach again.")
+    accelerator.wait_for_everyone()  # nobody may find the folder taken by this very run
+    if accelerator.is_main_process:
+        run.begin(recipe, material)
+
+    if isinstance(network, FittedNetwork):
+        batches = (collate([examples[d] for d in draws]) for draws in examples.in_order(32))
+        network.fit((as_images(batch.pixels), batch.labels) for batch in batches)
+    else:
+        trainer = Trainer(network, examples, val, recipe.training, accelerator)
+        for epoch in trainer.run(run.checkpoint, progress.track):
+            figures = (f"{k} {v:.4g}" for k, v in epoch.items() if k != "epoch")
+            progress.say(f"Epoch {epoch['epoch']}/{recipe.training.epochs}: {', '.join(figures)}")
+        if accelerator.is_main_process:
+            run.save_history(trainer.checkpoint.history, trainer.checkpoint.kept_epoch)
+        progress.say(f"Kept epoch {trainer.checkpoint.kept_epoch}.")
+    accelerator.wait_for_everyone()
+    if accelerator.is_main_process:
+        _publish(start, recipe, material, val, run, progress)
+    accelerator.end_training()
+    accelerator.free_memory()
+    return material
+
+
+def _describe(material: Material, progress: Progress) -> None:
+    for dataset in material.datasets:
+        counts = ", ".join(f"{len(material.split(name, dataset))} {name}" for name in SPLITS)
+        progress.say(f"{dataset.name}: {counts}")
+        if dataset.mask_key:
+            progress.say(f"  Mask values: {describe_key(dataset.mask_key)}")
+        if twins := len(material.split(None, dataset)):
+            progress.say(f"  Left out of training, as near-duplicates of held-out images: {twins}")
+        for kind, lines in material.findings[dataset.name].warnings.items():
+            progress.say(f"  {kind}: {len(lines)}")
+
+
+def _val_scores(model: Model, material: Material) -> dict[str, dict[str, float]]:
+    return {
+        dataset.name: headline(evaluate_samples(Analyzer(model), dataset, samples, "val").scores)
+        for dataset in material.datasets
+        if can_score(model, samples := material.samples("val", dataset))
+    }
+
+
+def _rules_for(recipe: Recipe, classes: tuple[str, ...]) -> Rules:
+    """Rules about `clear` go with the sky types; a model taught other classes drops them."""
+    if CLEAR_SKY in classes:
+        return recipe.rules
+    return recipe.rules.model_copy(update={"clear_cover": None, "types_need_daylight": False})
+
+
+def _publish(
+    start: Start,
+    recipe: Recipe,
+    material: Material,
+    val: Examples,
+    run: RunFolder,
+    progress: Progress,
+) -> None:
+    network, tasks = start.network.cpu(), start.blueprint.tasks
+    earlier = Model.load(recipe.init) if recipe.init else None
+    temperature = validate(network, val, torch.device("cpu")).temperature
+    if earlier and start.frozen and temperature == 1:
+        temperature = earlier.card.temperature
+    card = Card(
+        name=recipe.name or run.path.resolve().name,
+        arch=recipe.network.arch,
+        size=recipe.network.size,
+        classes=tasks.classes,
+        parameters=sum(each.numel() for each in network.parameters()),
+        temperature=temperature,
+        rules=_rules_for(recipe, tasks.classes),
+        training_sets=(*(earlier.card.training_sets if earlier else ()), *material.training_sets()),
+    )
+    proofs = [item.entry.sample.image for item in material.split("train")[:PROOF_IMAGES]]
+    exported = to_onnx(network, [load_frame(each, card.size).square(card.size) for each in proofs])
+    scores = _val_scores(Model(with_card(exported, card), run.model), material)
+    before = _val_scores(earlier, material) if earlier else {}
+    for name, figures in scores.items():
+        for when, each in (("before", before.get(name)), ("after" if earlier else "", figures)):
+            if each:
+                listed = ", ".join(f"{key} {100 * value:.1f}" for key, value in each.items())
+                progress.say(f"{name} val {when}".strip() + f": {listed}")
+
+    seen = {item.entry.digest for item in material.items if item.entry.sample.split != "test"}
+    seen |= earlier.seen() if earlier else set()
+    save_weights(run.weights, network, start.blueprint)
+    with replacing(run.model) as draft:
+        draft.write_bytes(with_card(exported, card.model_copy(update={"scores": scores}), seen))
+    run.checkpoint.unlink(missing_ok=True)
+    progress.say(f"Wrote {run.model}")

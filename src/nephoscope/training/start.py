@@ -1,0 +1,96 @@
+"""The network that a run starts from: new, or carrying on from an earlier model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from nephoscope.analysis.model import Model
+from nephoscope.errors import NephoscopeError
+from nephoscope.networks.base import SkyNetwork
+from nephoscope.networks.registry import build_network, learnable
+from nephoscope.networks.settings import Tasks
+from nephoscope.settings import merged
+from nephoscope.training.recipe import Recipe
+from nephoscope.training.weights import Blueprint, read_weights
+
+#: What suits each architecture, under whatever the user sets.
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "cloudy-net": {"training": {"learning_rate": 2e-3, "encoder_rate": 0.25}},
+    "cloudrve": {"network": {"pretrained": False}},
+    "cloudnet": {"training": {"learning_rate": 1e-4}},
+}
+LIBRARY_DEFAULTS = {"training": {"learning_rate": 3e-4}}
+
+
+@dataclass(frozen=True)
+class Start:
+    network: SkyNetwork
+    blueprint: Blueprint
+    #: True if only the heads learn, so that the rest of the earlier model stays as it was.
+    frozen: bool = False
+
+
+def complete_recipe(values: Mapping[str, Any], source: object = "The recipe") -> Recipe:
+    """Fill in what is unsaid: from the model that it starts from, then for its architecture."""
+    stated = Recipe.parse(values, source)
+    if stated.init:
+        earlier = {
+            "network": read_weights(stated.init)[1].network.model_dump(),
+            "rules": Model.load(stated.init).card.rules.model_dump(),
+        }
+        values = merged(earlier, values)
+    arch = Recipe.parse(values, source).network.arch
+    return Recipe.parse(merged(DEFAULTS.get(arch, LIBRARY_DEFAULTS), values), source)
+
+
+def start_network(recipe: Recipe, labelled: Tasks, resuming: bool) -> Start:
+    torch.manual_seed(recipe.training.seed)
+    settings = recipe.network
+    taught = learnable(settings.arch, labelled)
+    if recipe.init or resuming:  # the weights are on disk already
+        settings = settings.model_copy(update={"pretrained": False})
+    if not recipe.init:
+        if len(taught.classes) == 1 and not taught.masks:
+            raise NephoscopeError(f"Every training image is '{taught.classes[0]}'. Add a class.")
+        tasks = taught if len(taught.classes) > 1 else taught.model_copy(update={"classes": ()})
+        return Start(build_network(settings, tasks), Blueprint(network=recipe.network, tasks=tasks))
+
+    weights, earlier = read_weights(recipe.init)
+    known = earlier.tasks if earlier.network.arch == settings.arch else Tasks()
+    same_classes = {c.casefold() for c in taught.classes} <= {c.casefold() for c in known.classes}
+    tasks = taught
+    if same_classes:
+        tasks = Tasks(
+            classes=known.classes,
+            masks=known.masks or taught.masks,
+            daylight=known.daylight or taught.daylight,
+        )
+    network = build_network(settings, tasks)
+    own = network.state_dict()
+    fitting = {
+        name: tensor
+        for name, tensor in weights.items()
+        if name in own
+        and tensor.shape == own[name].shape
+        and (same_classes or name.rpartition(".")[0] != network.type_layer)
+    }
+    body = [name for name in own if name.startswith("encoder.")] or list(own)
+    if sum(name in fitting for name in body) < 0.7 * len(body):
+        raise NephoscopeError(f"The weights of {recipe.init} don't fit this network's settings.")
+    network.load_state_dict(fitting, strict=False)
+
+    # What the data doesn't teach again rests on the encoder, so the encoder must hold still.
+    fewer_classes = len(taught.classes) < len(tasks.classes)
+    frozen = fewer_classes or tasks.masks > taught.masks or tasks.daylight > taught.daylight
+    if frozen:
+        learning = (
+            *(["decoder."] if taught.masks else []),
+            *(["daylight."] if taught.daylight else []),
+            *([f"{network.type_layer}."] if taught.classes else []),
+            *([] if fewer_classes else ["fusion."]),
+        )
+        for name, parameter in network.named_parameters():
+            parameter.requires_grad = name.startswith(learning)
+    return Start(network, Blueprint(network=recipe.network, tasks=tasks), frozen)

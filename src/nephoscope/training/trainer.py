@@ -1,0 +1,168 @@
+"""The training loop."""
+
+import copy
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import torch
+from accelerate import Accelerator
+from torch import nn
+from torch.utils.data import DataLoader
+
+from nephoscope.errors import NephoscopeError
+from nephoscope.networks.base import SkyNetwork
+from nephoscope.parallel import usable_cores
+from nephoscope.training.augment import UNKNOWN
+from nephoscope.training.batches import Batch, Examples, as_images, collate
+from nephoscope.training.checkpoint import Checkpoint, Epoch
+from nephoscope.training.losses import batch_loss
+from nephoscope.training.optimiser import build_optimiser, rate_factor
+from nephoscope.training.recipe import TrainingSettings
+from nephoscope.training.validation import validate
+
+GRADIENT_LIMIT = 5.0
+#: An earlier epoch is kept over a later one only if it is better by this many `val` images.
+CONVINCING_IMAGES = 2.5
+
+Track = Callable[[Iterable[Batch], int, str], Iterable[Batch]]
+
+
+class Trainer:
+    def __init__(
+        self,
+        network: SkyNetwork,
+        train: Examples,
+        val: Examples,
+        settings: TrainingSettings,
+        accelerator: Accelerator,
+    ) -> None:
+        self.train, self.val, self.settings, self.accelerator = train, val, settings, accelerator
+        self.network = network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.average = copy.deepcopy(network) if settings.average else None
+        self.optimiser = build_optimiser(network, settings)
+        self.prepared, self.stepper = accelerator.prepare(network, self.optimiser)
+        labels = sorted({train.label_of(item) for item in train.items} - {UNKNOWN})
+        self.taught = torch.tensor(labels, dtype=torch.long, device=accelerator.device)
+        self.checkpoint = Checkpoint()
+
+    def run(self, path: Path, track: Track) -> Iterator[Epoch]:
+        """Train, going on from the checkpoint at `path` if there is one; yield each new epoch.
+
+        At the end the network holds the weights that were kept.
+        """
+        if path.exists():
+            self._restore(Checkpoint.load(path))
+        history = self.checkpoint.history
+        for number in range(len(history) + 1, self.settings.epochs + 1):
+            started = time.perf_counter()
+            epoch = {"epoch": number, **self._train_epoch(number, track)}
+            judged = self.average or self.network
+            epoch |= validate(judged, self.val, self.accelerator.device).scores
+            history.append(epoch | {"seconds": round(time.perf_counter() - started, 2)})
+            if self._worth_keeping():
+                self.checkpoint.kept_epoch = number
+                self.checkpoint.states["kept"] = copy.deepcopy(judged.state_dict())
+            if self.accelerator.is_main_process:
+                self._snapshot().save(path)
+            yield history[-1]
+        self.accelerator.unwrap_model(self.prepared, keep_fp32_wrapper=False)
+        self.network.load_state_dict(self.checkpoint.states["kept"])
+
+    def _worth_keeping(self) -> bool:
+        merits = [
+            sum(scores) / len(scores)
+            for epoch in self.checkpoint.history
+            if (scores := [value for name, value in epoch.items() if name.startswith("val_")])
+        ]
+        if self.settings.keep == "last" or not merits:
+            return True
+        return merits[-1] >= max(merits) - CONVINCING_IMAGES / len(self.val)
+
+    def _train_epoch(self, number: int, track: Track) -> Epoch:
+        settings, accelerator = self.settings, self.accelerator
+        rank, processes = accelerator.process_index, accelerator.num_processes
+        draws = self.train.epoch(settings.seed, number, settings.batch_size, processes)
+        draws = draws[rank::processes]
+        workers = 0 if accelerator.device.type == "cpu" else min(usable_cores() // processes, 12)
+        loader = DataLoader(
+            self.train, batch_sampler=draws, collate_fn=collate, num_workers=workers
+        )
+        torch.manual_seed(hash((settings.seed, number, rank)) % (1 << 63))
+        self._enter_training_mode()
+        steps = settings.epochs * len(draws)
+        totals = torch.zeros(3, device=accelerator.device)
+        batches = track(loader, len(draws), f"Epoch {number}/{settings.epochs}")
+        for step, batch in enumerate(batches, (number - 1) * len(draws)):
+            totals += self._step(batch.to(accelerator.device), step, steps)
+        loss, right, labelled = accelerator.reduce(totals, "sum").tolist()
+        if not math.isfinite(loss):
+            raise NephoscopeError(f"Epoch {number} diverged. Lower training.learning_rate.")
+        accuracy = {"train_top1": right / labelled} if labelled else {}
+        return {"loss": loss / (len(draws) * processes), **accuracy}
+
+    def _enter_training_mode(self) -> None:
+        self.prepared.train()
+        for part in self.network.children():
+            parameters = list(part.parameters())
+            if parameters and not any(each.requires_grad for each in parameters):
+                part.eval()  # frozen batch norm must not learn either
+
+    def _step(self, batch: Batch, step: int, steps: int) -> torch.Tensor:
+        """Gives the loss, the right types and the labelled images."""
+        for group in self.optimiser.param_groups:
+            group["lr"] = group["peak"] * rate_factor(step, steps, self.settings)
+        outputs = self.prepared(as_images(batch.pixels), len(batch.masks))
+        loss = batch_loss(outputs, batch, self.settings, self.taught)
+        if loss.requires_grad:
+            self.accelerator.backward(loss)
+            self.accelerator.clip_grad_norm_(self.network.parameters(), GRADIENT_LIMIT)
+            self.stepper.step()
+            self.stepper.zero_grad()
+        if self.average is not None:
+            _blend(
+                self.average, self.network, 1 / max(1, min(step / 4, self.settings.average * steps))
+            )
+        answers = outputs["type"].argmax(1) if "type" in outputs else batch.labels - 1
+        known = batch.labels != UNKNOWN
+        return torch.stack([loss.detach(), (answers == batch.labels).sum(), known.sum()])
+
+    def _snapshot(self) -> Checkpoint:
+        states = self.checkpoint.states
+        states["network"] = self.network.state_dict()
+        if self.average is not None:
+            states["average"] = self.average.state_dict()
+        for index, moments in self.optimiser.state_dict()["state"].items():
+            states[f"optimiser:{index}"] = moments
+        if scaler := self.accelerator.scaler:
+            self.checkpoint.scaler = scaler.state_dict()
+        return self.checkpoint
+
+    def _restore(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint, states = checkpoint, checkpoint.states
+        self.network.load_state_dict(states["network"])
+        if self.average is not None:
+            self.average.load_state_dict(states["average"])
+        parameters = [each for group in self.optimiser.param_groups for each in group["params"]]
+        moments = {
+            # The fused optimiser walks memory, so each moment needs its parameter's layout.
+            index: {
+                name: torch.empty_like(parameter).copy_(each) if each.ndim else each
+                for name, each in states[f"optimiser:{index}"].items()
+            }
+            for index, parameter in enumerate(parameters)
+            if f"optimiser:{index}" in states
+        }
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        if self.accelerator.scaler and checkpoint.scaler:
+            self.accelerator.scaler.load_state_dict(checkpoint.scaler)
+
+
+@torch.no_grad()
+def _blend(average: nn.Module, latest: nn.Module, weight: float) -> None:
+    for mean, value in zip(
+        average.state_dict().values(), latest.state_dict().values(), strict=True
+    ):
+        if mean.is_floating_point():
+            mean.lerp_(value, weight)

@@ -1,0 +1,54 @@
+"""Scores on `val` during a run, and the temperature that calibrates its types."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nephoscope.networks.base import SkyNetwork
+from nephoscope.sky.cover import CLEAR, CLOUD
+from nephoscope.training.augment import UNKNOWN
+from nephoscope.training.batches import Examples, as_images, collate
+
+#: With fewer labels than this, a fitted temperature is mostly noise.
+MIN_CALIBRATION_LABELS = 50
+
+
+@dataclass(frozen=True)
+class Validation:
+    scores: dict[str, float]
+    temperature: float
+
+
+@torch.no_grad()
+def validate(network: SkyNetwork, examples: Examples, device: torch.device) -> Validation:
+    network.eval()
+    logits, labels = [], []
+    right = labelled = 0
+    for draws in examples.in_order(16):
+        batch = collate([examples[draw] for draw in draws]).to(device)
+        outputs = network(as_images(batch.pixels), len(batch.masks))
+        if "type" in outputs:
+            logits.append(outputs["type"][batch.labels != UNKNOWN].float().cpu())
+            labels.append(batch.labels[batch.labels != UNKNOWN].cpu())
+        if "mask" in outputs and len(batch.masks):
+            sky = (batch.masks == CLEAR) | (batch.masks == CLOUD)
+            right += int(((outputs["mask"].max(1).indices == batch.masks) & sky).sum())
+            labelled += int(sky.sum())
+    scores, temperature = {}, 1.0
+    if count := sum(map(len, labels)):
+        answers, truth = torch.cat(logits), torch.cat(labels)
+        scores["val_top1"] = float((answers.argmax(1) == truth).float().mean())
+        if count >= MIN_CALIBRATION_LABELS:
+            temperature = fit_temperature(answers, truth)
+    if labelled:
+        scores["val_pixel_accuracy"] = right / labelled
+    return Validation(scores, temperature)
+
+
+def fit_temperature(logits: Tensor, labels: Tensor) -> float:
+    """The divisor, from 1/2 to 4, under which the labels are likeliest (Guo et al. 2017)."""
+    candidates = (2 ** torch.linspace(-1, 2, 61)).tolist()
+    best = min(candidates, key=lambda each: float(functional.cross_entropy(logits / each, labels)))
+    return round(float(best), 3)

@@ -1,0 +1,73 @@
+"""Weights to train on: fp16 safetensors, with the settings that rebuild their network."""
+
+import json
+from pathlib import Path
+from typing import Literal
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from nephoscope.analysis.card import check_format
+from nephoscope.analysis.model import WEIGHTS_FILE, ModelName, model_path
+from nephoscope.errors import NephoscopeError
+from nephoscope.files import replacing
+from nephoscope.networks.base import FittedNetwork, SkyNetwork
+from nephoscope.networks.registry import build_network
+from nephoscope.networks.settings import NetworkSettings, Tasks
+from nephoscope.settings import Settings
+
+WEIGHTS_FORMAT = 1
+_KEY = "nephoscope"
+
+State = dict[str, Tensor]
+
+
+class Blueprint(Settings):
+    format: Literal[1] = 1
+    network: NetworkSettings
+    tasks: Tasks
+
+
+def save_tensors(path: Path, tensors: State, about: str) -> None:
+    with replacing(path) as draft:
+        save_file(
+            {k: v.detach().cpu().contiguous() for k, v in tensors.items()}, draft, {_KEY: about}
+        )
+        draft.chmod(0o644)
+
+
+def load_tensors(path: Path, newest_format: int) -> tuple[State, object]:
+    try:
+        with safe_open(path, "pt") as file:
+            about = json.loads((file.metadata() or {})[_KEY])
+            check_format(about, newest_format, path)
+            return {name: file.get_tensor(name) for name in file.keys()}, about  # noqa: SIM118
+    except (OSError, SafetensorError, KeyError, ValueError) as error:
+        raise NephoscopeError(f"Can't read Nephoscope's weights from {path}: {error}") from None
+
+
+def save_weights(path: Path, network: SkyNetwork, blueprint: Blueprint) -> None:
+    def small(name: str, tensor: Tensor) -> Tensor:
+        # Variances span more than fp16 can hold.
+        exact = "running_" in name or isinstance(network, FittedNetwork)
+        return tensor if exact or not tensor.is_floating_point() else tensor.to(torch.float16)
+
+    tensors = {name: small(name, tensor) for name, tensor in network.state_dict().items()}
+    save_tensors(path, tensors, blueprint.model_dump_json())
+
+
+def read_weights(model: ModelName) -> tuple[State, Blueprint]:
+    """The weights that lie beside `model`."""
+    path = model_path(model).with_name(WEIGHTS_FILE)
+    tensors, about = load_tensors(path, WEIGHTS_FORMAT)
+    return tensors, Blueprint.parse(about, path)
+
+
+def load_network(model: ModelName) -> tuple[SkyNetwork, Blueprint]:
+    tensors, blueprint = read_weights(model)
+    offline = blueprint.network.model_copy(update={"pretrained": False})
+    network = build_network(offline, blueprint.tasks)
+    network.load_state_dict(tensors)
+    return network.eval(), blueprint
