@@ -1,5 +1,14 @@
-"""Keeping users' text from running as a spreadsheet formula."""
+"""CSV as spreadsheets save it, and text that they won't run as a formula."""
 
+import csv
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from nephoscope.errors import NephoscopeError
+
+NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-"})
+MAX_TITLE_ROWS = 50
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -7,6 +16,35 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell
 
 
-def as_path_text(cell: str) -> str:
-    """The same for a path, which still opens afterwards."""
-    return f"./{cell}" if cell.startswith(_FORMULA_STARTS) else cell
+def from_text(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
+
+
+def read_table(path: Path, key: str, unfinished: bool = False) -> Iterator[tuple[int, list[str]]]:
+    """Line numbers and trimmed cells: first the header, then each row that isn't empty.
+
+    The header is the first row with a `key` cell, under whichever separator gives one.
+    In an `unfinished` file, a last line with no line end is left out.
+    """
+    errors = "replace" if unfinished else "strict"  # the cut may fall inside a character
+    try:
+        with path.open(encoding="utf-8-sig", errors=errors, newline="") as file:
+            for separator in ",;\t|":
+                file.seek(0)
+                lines = (line for line in file if line.endswith("\n") or not unfinished)
+                reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+                rows = ([cell.strip() for cell in row] for row in reader)
+                titles = islice(rows, MAX_TITLE_ROWS)
+                if header := next((r for r in titles if key in map(str.lower, r)), None):
+                    yield reader.line_num, header
+                    for cells in rows:
+                        if any(cells[len(header) :]):
+                            raise csv.Error(f"line {reader.line_num} has more cells than the header")
+                        if any(cells) and cells != header:
+                            yield reader.line_num, cells
+                    return
+    except UnicodeDecodeError:
+        raise NephoscopeError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+    except csv.Error as error:
+        raise NephoscopeError(f"{path} is not valid CSV: {error}.") from None
+    raise NephoscopeError(f"{path} needs a header row with the column '{key}'.")

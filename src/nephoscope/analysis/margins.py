@@ -28,11 +28,11 @@ class Margins:
         sky = np.maximum(logits[CLEAR], logits[CLOUD]) - logits[NO_SKY]
         return cls(as_bytes(sky), as_bytes(logits[CLOUD] - logits[CLEAR]))
 
-    def mask(self, size: tuple[int, int] | None = None) -> Pixels:
-        """At (width, height), or as the network gave it."""
+    def mask(self, size: tuple[int, int]) -> Pixels:
+        """At (width, height)."""
 
         def wins(margin: Pixels) -> Pixels:
-            if size:
+            if size != margin.shape:
                 margin = np.asarray(Image.fromarray(margin).resize(size, Image.Resampling.BILINEAR))
             return (margin >= _EVEN).view(np.uint8)
 

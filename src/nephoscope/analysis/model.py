@@ -16,6 +16,7 @@ from nephoscope.sky.cover import Pixels
 BUNDLED = Path(__file__).with_name("bundled")
 MODEL_FILE, WEIGHTS_FILE = "model.onnx", "weights.safetensors"
 INPUT_NAME = "pixels"
+PROVIDERS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider", "CPUExecutionProvider")
 
 ModelName = str | os.PathLike[str]
 Logits = dict[str, NDArray[np.float32]]
@@ -45,13 +46,16 @@ def open_session(content: bytes) -> Any:
     # A frame on each core is faster than every core on each frame.
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+    # Named one by one: the list of those available also holds one that calls a web service.
+    providers = [each for each in PROVIDERS if each in onnxruntime.get_available_providers()]
+    return onnxruntime.InferenceSession(content, options, providers=providers)
 
 
 class Model:
     """Safe to share between threads."""
 
     def __init__(self, content: bytes, source: object) -> None:
+        self._content = content
         try:
             self._session = open_session(content)
         except Exception as error:  # ONNX Runtime's errors share no base
@@ -60,6 +64,9 @@ class Model:
         self.card = parse_card(self._metadata, source)
         self.name = content_name(self.card.name, content)
         self.outputs: list[str] = [output.name for output in self._session.get_outputs()]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self._content, self.name)
 
     @classmethod
     def load(cls, model: ModelName) -> "Model":

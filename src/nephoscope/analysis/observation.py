@@ -52,6 +52,13 @@ class Observation:
             return self.probabilities[name[2:]]
         raise AttributeError(f"An observation has no '{name}'.")
 
+    def summary(self) -> str:
+        """A few words, for a caption."""
+        if self.status != "ok":
+            return self.status.replace("_", " ")
+        cover = self.cloud_cover is not None and f"{self.cloud_cover:.0%} cloud, {self.oktas}/8"
+        return ", ".join(part for part in (self.sky_type, cover) if part)
+
     def row(self) -> Row:
         """Plain values by column, with times in ISO 8601."""
         row: Row = {}

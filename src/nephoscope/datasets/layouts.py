@@ -84,7 +84,7 @@ def _placed(image: Path, folders: tuple[str, ...]) -> Sample:
 def _key(path: Path, folder: Path) -> str:
     """The path within `folder`, without endings such as `.png` or `.jpg.png`."""
     inner = path.relative_to(folder)
-    while named_like_image(inner.name) or inner.suffix.lower() == ".json":
+    while named_like_image(inner.name) or inner.suffix.lower() in (".json", ".mask"):
         inner = inner.with_suffix("")
     return inner.as_posix().lower()
 

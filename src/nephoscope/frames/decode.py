@@ -1,16 +1,24 @@
 """Bytes, files, Pillow images and arrays to upright 8-bit RGB. Content decides, never the name."""
 
+import bz2
+import gzip
 import io
 import os
+from collections.abc import Callable
+from typing import Any
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile
 
-from nephoscope.errors import MissingExtra, UnreadableFrame
+from nephoscope.errors import MissingExtra, UnreadableFrame, needs_extra
+from nephoscope.frames.entry import check_length, read_capped
+from nephoscope.frames.fits import decode_fits
+from nephoscope.frames.folders import starts_like_image
+from nephoscope.frames.truncation import refuse_zeroed_end
 from nephoscope.frames.depth import WIDE_GREY_MODES, has_wide_colour, to_8_bits, wide_colour_samples
-from nephoscope.frames.frame import MAX_FILE_BYTES, MAX_PIXELS, Frame, check_size
+from nephoscope.frames.frame import MAX_PIXELS, Frame, check_size
 from nephoscope.frames.jpeg import decode_jpeg
 from nephoscope.frames.timestamps import exif_stamp
 
@@ -18,6 +26,7 @@ Source = str | os.PathLike[str] | bytes | Image.Image | NDArray[np.generic] | Fr
 
 # Pillow can open more, but some of the others run outside programs.
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000")
+_PACKINGS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open}
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -57,8 +66,7 @@ def load_frame(source: Source, at_least: int | None = None, limit: int = MAX_PIX
 
 def read_file(path: Path) -> bytes:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise UnreadableFrame(f"the file is over the limit of {MAX_FILE_BYTES >> 30} GiB")
+        check_length(path.stat().st_size)
         if not path.is_file():
             raise UnreadableFrame("not a regular file")
         return path.read_bytes()
@@ -69,19 +77,34 @@ def read_file(path: Path) -> bytes:
 def _decode(data: bytes, at_least: int | None, limit: int) -> Frame:
     if not data:
         raise UnreadableFrame("the file is empty")
-    stored: ImageFile.ImageFile = Image.open(io.BytesIO(data), formats=FORMATS)
+    if unpack := _PACKINGS.get(data[:3]):
+        data = read_capped(unpack(io.BytesIO(data)), most=limit * 4)
+    if data.startswith(b"SIMPLE  ="):
+        return decode_fits(data, limit)
+    stored = _open(data)
     check_size(*stored.size, limit)
     if stored.format in ("JPEG", "MPO"):
         return _upright(stored, decode_jpeg(data, stored.size, at_least), stored.size)
     if stored.format == "PNG":
         # Loading alone accepts a file whose end was replaced by zeros.
         Image.open(io.BytesIO(data)).verify()
+    else:
+        refuse_zeroed_end(stored, data)
     if has_wide_colour(stored):
         picture = Image.fromarray(to_8_bits(wide_colour_samples(data)))
         stored.load()
     else:
         picture = _rgb(stored)
     return _upright(stored, picture, picture.size)
+
+
+def _open(data: bytes) -> ImageFile.ImageFile:
+    if data[4:8] != b"ftyp" or not starts_like_image(data):
+        return Image.open(io.BytesIO(data), formats=FORMATS)
+    with needs_extra("heic"):
+        from pillow_heif import HeifImageFile
+
+    return HeifImageFile(io.BytesIO(data))
 
 
 def _from_array(array: NDArray[np.generic]) -> Image.Image:

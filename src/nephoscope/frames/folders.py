@@ -9,6 +9,7 @@ IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".ppm"}
     | {".pgm", ".jp2", ".j2k", ".jpx", ".heic", ".heif", ".fits", ".fit", ".fts", ".fz"}
 )
+MASK_ENDING, OVERLAY_ENDING = ".mask.png", ".overlay.jpg"
 _SIGNATURE = re.compile(
     rb"\xff\xd8\xff|\x89PNG|II[*+]\0|MM\0[*+]|RIFF....WEBP|BM....\0\0\0\0|GIF8[79]a"
     rb"|\0\0\0\x0cjP  |\xff\x4f\xff\x51|....ftyp(?:hei[cx]|mif1)|SIMPLE  =",
@@ -39,6 +40,10 @@ def is_image(path: Path) -> bool:
     return named_like_image(path.name) or starts_like_image(first_bytes(path))
 
 
+def is_output(name: str) -> bool:
+    return name.endswith((MASK_ENDING, OVERLAY_ENDING))
+
+
 def is_clutter(name: str) -> bool:
     """Hidden files, and what macOS and network drives leave beside photos."""
     return name.startswith(".") or name in ("__MACOSX", "@eaDir")
@@ -51,18 +56,30 @@ def natural_order(name: str) -> list[str | int]:
 
 
 def walk(
-    folder: Path, skip: Callable[[Path], bool] = lambda _: False, seen: set[str] | None = None
+    folder: Path,
+    skip: Callable[[Path], bool] = lambda _: False,
+    lenient: bool = False,
+    seen: set[str] | None = None,
 ) -> Iterator[Path]:
-    """Every file under `folder`. Linked folders are followed, each real folder once."""
+    """Every file under `folder`. Linked folders are followed, each real folder once.
+
+    With `lenient`, a folder that can't be listed is yielded itself instead of raising.
+    """
     seen = set() if seen is None else seen
     real = os.path.realpath(folder)
     if real in seen:
         return
     seen.add(real)
-    with os.scandir(folder) as entries:
-        names = [(entry.name, entry.is_dir()) for entry in entries if not is_clutter(entry.name)]
+    try:
+        with os.scandir(folder) as entries:
+            names = [(each.name, each.is_dir()) for each in entries if not is_clutter(each.name)]
+    except OSError:
+        if not lenient:
+            raise
+        yield folder
+        return
     for name, is_folder in sorted(names):
         if not is_folder:
             yield folder / name
         elif not skip(folder / name):
-            yield from walk(folder / name, skip, seen)
+            yield from walk(folder / name, skip, lenient, seen)

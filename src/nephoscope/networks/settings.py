@@ -25,7 +25,7 @@ class CloudYNetSettings(Settings):
         24,
     )
     decoder_convolutions: PositiveInt = 1
-    colour_width: Annotated[int, Field(ge=0)] = 8
+    colour_width: Annotated[int, Field(ge=0)] = 16
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

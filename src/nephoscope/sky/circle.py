@@ -15,10 +15,12 @@ class Circle(NamedTuple):
     y: float
     radius: float
 
-    def distances(self, shape: tuple[int, ...]) -> NDArray[np.float32]:
-        """How far each pixel's centre is from the circle's, in radii."""
+    def distances(
+        self, shape: tuple[int, ...], pitch: tuple[float, float] = (1, 1)
+    ) -> NDArray[np.float32]:
+        """From the circle's centre to each pixel's, in radii, on a grid spaced by `pitch`."""
         rows, columns = (np.arange(count, dtype=np.float32) + 0.5 for count in shape[:2])
-        distance: NDArray[np.float32] = np.hypot(columns - self.x, rows[:, None] - self.y)
+        distance: NDArray[np.float32] = np.hypot(columns * pitch[0] - self.x, rows[:, None] * pitch[1] - self.y)
         return distance / np.float32(self.radius)
 
 

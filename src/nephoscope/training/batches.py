@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 import torch
+from numpy.random import Generator
 from PIL import Image
 from torch import Tensor
 from torch.utils.data import Dataset
 
 from nephoscope.frames.decode import load_frame
 from nephoscope.networks.settings import Tasks
-from nephoscope.parallel import ordered_map
+from nephoscope.parallel import chunks, ordered_map
 from nephoscope.training.augment import UNKNOWN, Example, augment
 from nephoscope.training.cameras.scene import through_another_camera
 from nephoscope.training.hints import hint_mask
@@ -105,17 +106,18 @@ class Examples(Dataset[Example]):
             example = through_another_camera(example, other, rng)
         else:
             example = augment(example, self.augment, self.source_side, rng)
-        return example if self.source_side == self.side else self._halved(example)
+        return example if self.source_side == self.side else self._halved(example, rng)
 
-    def _halved(self, example: Example) -> Example:
-        # Each small pixel's centre lies on a corner of four large ones; any one of them will do.
-        mask = example.mask[::2, ::2] if example.mask is not None and self.tasks.masks else None
+    def _halved(self, example: Example, rng: Generator) -> Example:
+        # Each small pixel covers four large ones. A fixed choice would teach a shifted mask.
+        row, column = rng.integers(2, size=2)
+        known = example.mask if self.tasks.masks else None
+        mask = None if known is None else known[row::2, column::2]
         small = Image.fromarray(example.pixels).resize((self.side,) * 2, Image.Resampling.BILINEAR)
         return replace(example, pixels=np.asarray(small), mask=mask)
 
     def in_order(self, batch_size: int) -> list[list[Draw]]:
-        draws = [(index, 0) for index in range(len(self))]
-        return [draws[start : start + batch_size] for start in range(0, len(draws), batch_size)]
+        return list(chunks(((index, 0) for index in range(len(self))), batch_size))
 
     def epoch(self, seed: int, number: int, batch_size: int, processes: int) -> list[list[Draw]]:
         """Full batches, as many for each process; a few images are shown again to fill them."""
@@ -129,4 +131,4 @@ class Examples(Dataset[Example]):
         step = batch_size * processes
         indices = np.resize(rng.permutation(shown), -(-count // step) * step).tolist()
         draws = list(zip(indices, rng.integers(1 << 62, size=len(indices)).tolist(), strict=True))
-        return [draws[start : start + batch_size] for start in range(0, len(draws), batch_size)]
+        return list(chunks(draws, batch_size))

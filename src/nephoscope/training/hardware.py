@@ -5,22 +5,44 @@ import platform
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.state import AcceleratorState
+from torch import Tensor, nn
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
-def start_accelerator() -> Accelerator:
-    """Mixed precision on CUDA; several processes when a launcher started them."""
-    precision = "no"
-    if torch.cuda.is_available():
-        precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    elif platform.libc_ver()[0] == "glibc":
+def _mixed_precision(asked: str) -> str:
+    if asked == "auto" and torch.cuda.is_available():
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    return "bf16" if asked == "bf16" else "no"
+
+
+def start_accelerator(precision: str = "auto") -> Accelerator:
+    """On several processes, when a launcher started them."""
+    if not torch.cuda.is_available() and platform.libc_ver()[0] == "glibc":
         # Otherwise every large tensor is mapped afresh, and page faults take much of the time.
         for option in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(option, (1 << 31) - 1)
+    # Accelerate holds on to the first run's precision, and a comparison's variants may differ.
+    AcceleratorState._reset_state()
     return Accelerator(
         cpu=not torch.accelerator.is_available(),
-        mixed_precision=precision,
+        mixed_precision=_mixed_precision(precision),
         # A batch without masks leaves the decoder idle.
         kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
     )
+
+
+class _FullPrecisionConvolution(nn.Conv2d):
+    def forward(self, input: Tensor) -> Tensor:
+        if not torch.is_autocast_enabled("cpu"):
+            return super().forward(input)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(input.float()).to(input.dtype)
+
+
+def spare_grouped_convolutions(network: nn.Module) -> None:
+    """Keep them out of mixed precision on a CPU, where their bf16 gradients are far slower."""
+    for layer in network.modules():
+        if type(layer) is nn.Conv2d and layer.groups > 1:
+            layer.__class__ = _FullPrecisionConvolution

@@ -36,6 +36,8 @@ class TrainingSettings(Settings):
     #: Keep a running mean of the weights over about this share of all steps.
     average: Fraction = 0
     keep: Literal["best", "last"] = "best"
+    #: `auto` is mixed precision on CUDA, and full precision elsewhere.
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
     seed: Annotated[int, Field(ge=0)] = 0
 
 

@@ -54,7 +54,7 @@ def train(
     if run.model.exists():
         progress.say(f"{folder} is finished already.")
         return material
-    accelerator = start_accelerator()
+    accelerator = start_accelerator(recipe.training.precision)
     progress = progress if accelerator.is_main_process else Progress()
     _describe(material, progress)
 

@@ -17,6 +17,7 @@ from nephoscope.parallel import usable_cores
 from nephoscope.training.augment import UNKNOWN
 from nephoscope.training.batches import Batch, Examples, as_images, collate
 from nephoscope.training.checkpoint import Checkpoint, Epoch
+from nephoscope.training.hardware import spare_grouped_convolutions
 from nephoscope.training.losses import batch_loss
 from nephoscope.training.optimiser import build_optimiser, rate_factor
 from nephoscope.training.recipe import TrainingSettings
@@ -41,6 +42,7 @@ class Trainer:
         self.train, self.val, self.settings, self.accelerator = train, val, settings, accelerator
         self.network = network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(network) if settings.average else None
+        spare_grouped_convolutions(network)
         self.optimiser = build_optimiser(network, settings)
         self.prepared, self.stepper = accelerator.prepare(network, self.optimiser)
         labels = sorted({train.label_of(item) for item in train.items} - {UNKNOWN})

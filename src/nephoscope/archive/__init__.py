@@ -1,0 +1,1 @@
+"""Many frames to a table: the job, its outputs and its cluster."""

@@ -1,0 +1,111 @@
+"""FITS frames, developed from linear and Bayer data by the rule in docs/frames.md."""
+
+import io
+import warnings
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from nephoscope.errors import UnreadableFrame, needs_extra
+from nephoscope.frames.depth import to_8_bits
+from nephoscope.frames.frame import Frame, check_size
+from nephoscope.frames.timestamps import stamp_in
+from nephoscope.frames.truncation import refuse_zeroed_rows
+from nephoscope.sky.cover import Pixels
+
+Samples = NDArray[np.float32]
+BAYER_PATTERNS = ("RGGB", "BGGR", "GRBG", "GBRG")
+_STATISTICS_SIDE = 512
+
+
+def decode_fits(data: bytes, limit: int) -> Frame:
+    with needs_extra("fits"):
+        from astropy.io import fits
+        from astropy.utils.exceptions import AstropyWarning
+
+    warnings.filterwarnings("ignore", category=AstropyWarning)  # cameras bend the standard freely
+    with fits.open(io.BytesIO(data)) as units:
+        unit = next((each for each in units if each.is_image and len(each.shape) >= 2), None)
+        if unit is None:
+            raise UnreadableFrame("the FITS file holds no image")
+        shape = [side for side in unit.shape if side > 1]
+        planes_last = len(shape) == 3 and shape[0] != 3 and shape[2] == 3
+        if not (len(shape) == 2 or planes_last or (len(shape) == 3 and shape[0] == 3)):
+            raise UnreadableFrame(f"a FITS image shaped {unit.shape} is not one frame")
+        height, width = shape[:2] if planes_last else shape[-2:]
+        check_size(width, height, limit)
+        header = {**units[0].header, **unit.header}
+        stored = np.asarray(unit.data).reshape(shape)
+    if data.endswith(bytes(5760)):  # more zeros than a last block's padding
+        refuse_zeroed_rows(stored[-1] != header.get("BZERO", 0) if shape[0] == 3 else stored != header.get("BZERO", 0))
+    if len(shape) == 3 and not planes_last:
+        stored = np.moveaxis(stored, 0, 2)
+    picture = Image.fromarray(_developed(stored, header)).convert("RGB")
+    if str(header.get("ROWORDER", "")).strip().upper() == "BOTTOM-UP":
+        picture = picture.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
+    return Frame(picture, (width, height), _stamp(header))
+
+
+def _stamp(header: dict[str, Any]) -> datetime | None:
+    date = str(header.get("DATE-OBS") or header.get("OBSDATE") or "")
+    stamp = stamp_in(date) or stamp_in(f"{date}T{header.get('TIME-OBS') or header.get('OBSSTART')}")
+    # The standard says UTC, but cameras write local time; only a stated system is believed.
+    stated = stamp and not stamp.tzinfo and str(header.get("TIMESYS", "")).strip().upper() == "UTC"
+    return stamp.replace(tzinfo=UTC) if stamp and stated else stamp
+
+
+def _developed(stored: NDArray[Any], header: dict[str, Any]) -> Pixels:
+    pattern = str(header.get("BAYERPAT", "")).strip().upper() if stored.ndim == 2 else ""
+    finished = _is_8_bit_picture(stored)
+    if pattern in BAYER_PATTERNS:
+        shift = int(header.get("YBAYROFF", 0)), int(header.get("XBAYROFF", 0))
+        cells = np.roll(np.reshape(list(pattern), (2, 2)), shift, (0, 1))
+        merged = _merge_cells(stored, cells)
+        return to_8_bits(merged) if finished else _from_linear(merged, balance_green=True)
+    return to_8_bits(stored) if finished else _from_linear(stored.astype(np.float32), False)
+
+
+def _thinned(samples: NDArray[Any]) -> NDArray[Any]:
+    step = max(1, min(samples.shape[:2]) // _STATISTICS_SIDE) | 1
+    return samples[::step, ::step]
+
+
+def _is_8_bit_picture(stored: NDArray[Any]) -> bool:
+    """Whether it holds only 256 even steps, as a finished picture does in any container."""
+    values = _thinned(stored).astype(np.float64)
+    return any(
+        values.min() >= 0
+        and values.max() <= 255.001 * step
+        and np.abs(values / step - np.rint(values / step)).max() < 0.001
+        for step in (1, 257, 256, 16, 1 / 255)
+    )
+
+
+def _merge_cells(mosaic: NDArray[Any], cells: NDArray[np.str_]) -> Samples:
+    """Each 2x2 cell becomes one pixel."""
+    height, width = (side // 2 * 2 for side in mosaic.shape)
+    planes = [
+        np.mean([mosaic[y:height:2, x:width:2] for y, x in np.argwhere(cells == c)], 0, np.float32)
+        for c in "RGB"
+    ]
+    return np.stack(planes, 2)
+
+
+def _from_linear(samples: Samples, balance_green: bool) -> Pixels:
+    np.nan_to_num(samples, copy=False, posinf=0, neginf=0)
+    low, high = np.percentile(_thinned(samples), [1, 90])
+    # A fisheye's unlit surround shows the sensor's black level.
+    has_surround = np.mean(_thinned(samples) <= low + 0.1 * (high - low)) > 0.12
+    samples -= low if has_surround or low < 0 else 0
+    if balance_green:
+        # Skies run from blue to amber, with green between; red against blue is left alone.
+        red, green, blue = _thinned(samples).mean((0, 1))
+        samples[..., 1] *= (red + blue) / 2 / max(green, 1e-9)
+    bright, brightest = np.percentile(_thinned(samples), [90, 99.5])
+    samples /= max(min(brightest, 4 * bright), 1.5 * bright, 1e-9)
+    samples.clip(0, 1, out=samples)
+    samples **= 1 / 2.2
+    return to_8_bits(samples)
