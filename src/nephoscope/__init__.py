@@ -5,8 +5,8 @@ from nephoscope.analysis.observation import Observation
 from nephoscope.errors import NephoscopeError
 from nephoscope.sky.cover import CLEAR, CLOUD, NO_SKY
 from nephoscope.sky.types import SKY_TYPES
+from nephoscope.version import __version__
 
-__version__ = "0.1.0"
 __all__ = [
     "CLEAR",
     "CLOUD",
@@ -15,5 +15,6 @@ __all__ = [
     "Analyzer",
     "NephoscopeError",
     "Observation",
+    "__version__",
     "analyze",
 ]

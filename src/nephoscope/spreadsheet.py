@@ -1,11 +1,12 @@
 """CSV as spreadsheets save it, and text that they won't run as a formula."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
 from nephoscope.errors import NephoscopeError
+from nephoscope.files import replacing
 
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-"})
 MAX_TITLE_ROWS = 50
@@ -18,6 +19,15 @@ def as_text(cell: str) -> str:
 
 def from_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
+
+
+def write_table(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    with (
+        replacing(path) as draft,
+        draft.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file,
+    ):
+        cells = ([as_text(each) if isinstance(each, str) else each for each in row] for row in rows)
+        csv.writer(file).writerows(cells)
 
 
 def read_table(path: Path, key: str, unfinished: bool = False) -> Iterator[tuple[int, list[str]]]:
@@ -39,7 +49,9 @@ def read_table(path: Path, key: str, unfinished: bool = False) -> Iterator[tuple
                     yield reader.line_num, header
                     for cells in rows:
                         if any(cells[len(header) :]):
-                            raise csv.Error(f"line {reader.line_num} has more cells than the header")
+                            raise csv.Error(
+                                f"line {reader.line_num} has more cells than the header"
+                            )
                         if any(cells) and cells != header:
                             yield reader.line_num, cells
                     return

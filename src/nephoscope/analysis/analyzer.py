@@ -67,7 +67,9 @@ class Analyzer:
                 self.camera.check_fits(frame.size)
         except UnreadableFrame as error:
             return self.unreadable(path, str(error))
-        return self._observe(frame, replace(self._placed(path, dated, frame.stamp), size=frame.size))
+        return self._observe(
+            frame, replace(self._placed(path, dated, frame.stamp), size=frame.size)
+        )
 
     def analyze_many(
         self, sources: Iterable[Source], workers: int | None = None
@@ -86,7 +88,9 @@ class Analyzer:
             content = entry.read()
         except UnreadableFrame as error:
             return replace(self.unreadable(entry.path, str(error)), frame=entry.frame), b""
-        return replace(self.analyze(content, entry.path, not entry.moving), frame=entry.frame), content
+        return replace(
+            self.analyze(content, entry.path, not entry.moving), frame=entry.frame
+        ), content
 
     def unreadable(self, path: str | None, cause: str) -> Observation:
         return replace(self._placed(path), status="unreadable", detail=cause)

@@ -17,6 +17,7 @@ from nephoscope.frames.decode import load_frame
 from nephoscope.settings import Settings, read_toml
 from nephoscope.sky.circle import Circle, Region
 from nephoscope.sky.lens import Projection, solid_angles
+from nephoscope.sky.site import Site
 
 PROFILE_FORMAT = 1
 _SHAPE_TOLERANCE = 0.02
@@ -34,11 +35,6 @@ class Lens(Settings):
     projection: Projection
     #: Degrees across the circle.
     field_of_view: Annotated[float, Field(gt=0, le=280)] = 180
-
-
-class Site(Settings):
-    latitude: Annotated[float, Field(ge=-90, le=90)]
-    longitude: Annotated[float, Field(ge=-180, le=360)]
 
 
 class Profile(Settings):
@@ -94,7 +90,9 @@ class Camera:
         own = self.profile.frame_size or (self.horizon.size if self.horizon else size)
         if abs(size[0] * own[1] / (size[1] * own[0]) - 1) > _SHAPE_TOLERANCE:
             raise UnreadableFrame(
-                "the frame is {}x{}, not the shape of the camera profile's {}x{}".format(*size, *own)
+                "the frame is {}x{}, not the shape of the camera profile's {}x{}".format(
+                    *size, *own
+                )
             )
 
     def _distances(self, size: tuple[int, int]) -> NDArray[np.float32]:

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from importlib.metadata import version
 from typing import Any
 
 from distributed import Client, KilledWorker
@@ -15,6 +14,7 @@ from nephoscope.archive.pictures import Analysed, PictureFolders
 from nephoscope.errors import NephoscopeError, UnreadableFrame
 from nephoscope.frames.entry import Entry, broken, held
 from nephoscope.frames.frame import Frame
+from nephoscope.version import __version__
 
 BATCH_FRAMES = 16
 BATCH_BYTES = 4 << 20
@@ -32,7 +32,11 @@ def _batches(entries: Iterable[Entry]) -> Iterator[list[Packed]]:
         content: bytes | Frame | UnreadableFrame
         try:
             content = entry.read()
-            size += len(content) if isinstance(content, bytes) else 3 * content.size[0] * content.size[1]
+            size += (
+                len(content)
+                if isinstance(content, bytes)
+                else 3 * content.size[0] * content.size[1]
+            )
         except UnreadableFrame as error:
             content = error
         batch.append((entry.path, content, entry.frame, entry.moving))
@@ -44,8 +48,10 @@ def _batches(entries: Iterable[Entry]) -> Iterator[list[Packed]]:
 
 
 def _loaded(analyzer: Analyzer, client_version: str) -> Analyzer:
-    if (own := version("nephoscope")) != client_version:
-        raise NephoscopeError(f"A worker has Nephoscope {own}, and this machine {client_version}.")
+    if __version__ != client_version:
+        raise NephoscopeError(
+            f"A worker has Nephoscope {__version__}, and this machine {client_version}."
+        )
     return analyzer
 
 
@@ -69,7 +75,7 @@ class Cluster:
         # Everything travels in tasks, which the scheduler can run again if a worker is lost.
         # Scattered data would be lost with it.
         warnings.filterwarnings("ignore", "Sending large graph")
-        remote = self.client.submit(_loaded, analyzer, version("nephoscope"), pure=False)
+        remote = self.client.submit(_loaded, analyzer, __version__, pure=False)
         pending: deque[Any] = deque()
         for batch in _batches(entries):
             pending.append(self.client.submit(_analyse, remote, pictures, batch, pure=False))

@@ -7,7 +7,6 @@ coordinate to rise strictly, and several exposures may share an instant.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from nephoscope.analysis.card import check_format
 from nephoscope.analysis.observation import Cell, Row
 from nephoscope.archive.schema import RESULTS_FORMAT, kind_of
 from nephoscope.parallel import chunks
+from nephoscope.version import __version__
 
 ROWS_PER_WRITE = 4096
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -58,7 +58,7 @@ def _add_variable(file: netCDF4.Dataset, column: str) -> Any:
 
 def write(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
     with netCDF4.Dataset(path, "w") as file:
-        maker = f"Nephoscope {version('nephoscope')}"
+        maker = f"Nephoscope {__version__}"
         file.setncatts(
             {
                 "Conventions": "CF-1.11",

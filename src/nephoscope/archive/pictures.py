@@ -72,7 +72,9 @@ def output_name(sky: Observation, root: str) -> str:
     inside = path.startswith(root.rstrip(os.sep) + os.sep)
     parts = re.split(r"[/\\]" if os.name == "nt" else "/", path[len(root) * inside :].lstrip("/\\"))
     safe = [
-        re.sub(r'^\.|[\0-\x1f<>:"\\|?*~]', "_", part.encode()[:_LONGEST_PART].decode(errors="ignore"))
+        re.sub(
+            r'^\.|[\0-\x1f<>:"\\|?*~]', "_", part.encode()[:_LONGEST_PART].decode(errors="ignore")
+        )
         for part in parts
         if part
     ]

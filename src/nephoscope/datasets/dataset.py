@@ -22,13 +22,12 @@ from nephoscope.frames.frame import Frame
 from nephoscope.parallel import ordered_map
 from nephoscope.settings import Settings, merged, read_toml
 from nephoscope.sky.cover import NO_SKY, Pixels
+from nephoscope.sky.site import Site
 
 MAX_SAMPLES = 200_000
 
 
-class Site(Settings):
-    latitude: Annotated[float, Field(ge=-90, le=90)]
-    longitude: Annotated[float, Field(ge=-180, le=180)]
+class ClockedSite(Site):
     utc_offset_hours: Annotated[float, Field(ge=-12, le=14)]
 
 
@@ -41,7 +40,7 @@ class DatasetSettings(Settings):
     #: How many times an epoch shows each training image.
     repeat: Annotated[float, Field(gt=0, le=1000)] = 1
     #: True or false for every image, or the site whose clock the file names give.
-    daylight: bool | Site | None = None
+    daylight: bool | ClockedSite | None = None
     #: The share of each maskless photo, from the top, that is sure to be sky.
     sky_above: Annotated[float, Field(ge=0, le=1)] = 0
 

@@ -8,6 +8,7 @@ import numpy as np
 from nephoscope.evaluation import metrics
 from nephoscope.evaluation.metrics import Numbers
 from nephoscope.evaluation.verdicts import Verdict
+from nephoscope.sky.cover import OPEN_ROOF
 
 SCORES_FORMAT = 1
 RESAMPLES = 1000
@@ -113,4 +114,7 @@ def _mask_section(masked: Grouped) -> Scores:
     pixels = [(group, each.pixels) for group, each in masked if each.pixels is not None]
     _measure(section, metrics.mask_scores, pixels)
     _measure(section, metrics.cover_scores, [(g, np.array([1, abs(e), e])) for g, e in errors])
-    return section
+    cloudy = [(group, each.sky.cloud_cover) for group, each in masked if each.only_cloud]
+    missed = [(g, np.array([1.0, cover is not None and cover < OPEN_ROOF])) for g, cover in cloudy]
+    _measure(section, lambda sums: {"missed_cloud": sums[..., 1] / sums[..., 0]}, missed)
+    return section | {"only_cloud_frames": len(cloudy)}

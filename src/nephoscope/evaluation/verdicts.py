@@ -10,10 +10,10 @@ from nephoscope.analysis.observation import Observation
 from nephoscope.datasets.dataset import Dataset
 from nephoscope.datasets.sample import Sample
 from nephoscope.datasets.survey import true_cover
-from nephoscope.evaluation.metrics import Numbers
+from nephoscope.evaluation.metrics import Numbers, mask_scores
 from nephoscope.frames.decode import load_frame
 from nephoscope.parallel import ordered_map
-from nephoscope.sky.cover import UNLABELLED
+from nephoscope.sky.cover import CLEAR, CLOUD, UNLABELLED
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,18 @@ class Verdict:
     #: Pixel counts (3, 3): true value by answered value.
     pixels: Numbers | None
     true_cover: float | None
+
+    @property
+    def pixel_accuracy(self) -> float | None:
+        if self.pixels is None or not self.pixels[CLEAR:].any():
+            return None
+        return float(mask_scores(self.pixels)["pixel_accuracy"])
+
+    @property
+    def only_cloud(self) -> bool:
+        """Whether all the sky that is labelled is cloud."""
+        pixels = self.pixels
+        return pixels is not None and bool(pixels[CLOUD].any()) and not pixels[CLEAR].any()
 
     @property
     def cover_error(self) -> float | None:

@@ -5,22 +5,22 @@ import gzip
 import io
 import os
 from collections.abc import Callable
-from typing import Any
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile
 
 from nephoscope.errors import MissingExtra, UnreadableFrame, needs_extra
+from nephoscope.frames.depth import WIDE_GREY_MODES, has_wide_colour, to_8_bits, wide_colour_samples
 from nephoscope.frames.entry import check_length, read_capped
 from nephoscope.frames.fits import decode_fits
 from nephoscope.frames.folders import starts_like_image
-from nephoscope.frames.truncation import refuse_zeroed_end
-from nephoscope.frames.depth import WIDE_GREY_MODES, has_wide_colour, to_8_bits, wide_colour_samples
 from nephoscope.frames.frame import MAX_PIXELS, Frame, check_size
 from nephoscope.frames.jpeg import decode_jpeg
 from nephoscope.frames.timestamps import exif_stamp
+from nephoscope.frames.truncation import refuse_zeroed_end
 
 Source = str | os.PathLike[str] | bytes | Image.Image | NDArray[np.generic] | Frame
 

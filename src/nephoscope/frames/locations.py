@@ -52,7 +52,9 @@ def _matches(source: str) -> list[Path]:
     source = os.path.expanduser(source)
     found = [source] if os.path.lexists(source) else sorted(glob.glob(source, recursive=True))
     paths = map(Path, found or ([] if _GLOB.search(source) else [source]))
-    return [path.resolve() if path.is_dir() else path.parent.resolve() / path.name for path in paths]
+    return [
+        path.resolve() if path.is_dir() else path.parent.resolve() / path.name for path in paths
+    ]
 
 
 def check_sources(sources: Sequence[str]) -> None:
@@ -73,7 +75,9 @@ def common_folder(sources: Sequence[str]) -> str:
         path = os.path.expanduser(source)
         if os.path.isdir(path):
             return os.path.realpath(path)
-        return os.path.realpath(os.path.dirname(path if os.path.exists(path) else _GLOB.split(path)[0]))
+        return os.path.realpath(
+            os.path.dirname(path if os.path.exists(path) else _GLOB.split(path)[0])
+        )
 
     parts = os.path.commonprefix([folder(source).split(os.sep) for source in sources])
     return printable(os.sep.join(parts))

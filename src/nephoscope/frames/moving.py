@@ -61,4 +61,6 @@ def video_frames(path: str, file: IO[bytes], wanted: Wanted) -> Iterator[Entry]:
 def _failure(path: str, kind: str, error: Exception, index: int, wanted: Wanted) -> Iterator[Entry]:
     ours = isinstance(error, MissingExtra | UnreadableFrame)
     if wanted(path, index):
-        yield broken(path, error if ours else f"the {kind} is cut short or damaged ({error})", index)
+        yield broken(
+            path, error if ours else f"the {kind} is cut short or damaged ({error})", index
+        )

@@ -8,8 +8,22 @@ from functools import partial
 from typing import IO
 
 from nephoscope.errors import UnreadableFrame
-from nephoscope.frames.bundles import BUNDLE_SUFFIXES, TAR_SUFFIXES, Member, tar_members, zip_members
-from nephoscope.frames.entry import Entry, Wanted, broken, check_length, held, printable, read_capped
+from nephoscope.frames.bundles import (
+    BUNDLE_SUFFIXES,
+    TAR_SUFFIXES,
+    Member,
+    tar_members,
+    zip_members,
+)
+from nephoscope.frames.entry import (
+    Entry,
+    Wanted,
+    broken,
+    check_length,
+    held,
+    printable,
+    read_capped,
+)
 from nephoscope.frames.folders import is_clutter, is_output, named_like_image, starts_like_image
 from nephoscope.frames.locations import Location, check_sources, is_url, locate, without_secrets
 from nephoscope.frames.moving import VIDEO_SUFFIXES, gif_frames, video_frames
@@ -19,7 +33,9 @@ _MANY_FRAMES = (".gif", *BUNDLE_SUFFIXES, *VIDEO_SUFFIXES)
 
 def holds_many(source: str) -> bool:
     pattern = "*" in source and not os.path.lexists(source)
-    return pattern or is_url(source) or os.path.isdir(source) or source.lower().endswith(_MANY_FRAMES)
+    return (
+        pattern or is_url(source) or os.path.isdir(source) or source.lower().endswith(_MANY_FRAMES)
+    )
 
 
 class Sources:
@@ -127,7 +143,9 @@ class Sources:
 
 def _cause(error: Exception) -> str:
     words = str(getattr(error, "strerror", None) or error).partition("\n")[0].split()
-    return " ".join(without_secrets(word.strip("url='")) if "://" in word else word for word in words)
+    return " ".join(
+        without_secrets(word.strip("url='")) if "://" in word else word for word in words
+    )
 
 
 def _read(location: Location) -> bytes:

@@ -20,7 +20,9 @@ class Circle(NamedTuple):
     ) -> NDArray[np.float32]:
         """From the circle's centre to each pixel's, in radii, on a grid spaced by `pitch`."""
         rows, columns = (np.arange(count, dtype=np.float32) + 0.5 for count in shape[:2])
-        distance: NDArray[np.float32] = np.hypot(columns * pitch[0] - self.x, rows[:, None] * pitch[1] - self.y)
+        distance: NDArray[np.float32] = np.hypot(
+            columns * pitch[0] - self.x, rows[:, None] * pitch[1] - self.y
+        )
         return distance / np.float32(self.radius)
 
 

@@ -10,6 +10,9 @@ PALETTE = bytes([0, 0, 0, 40, 110, 210, 250, 250, 245, *[0] * 3 * 252, 255, 0, 2
 #: A camera always has a few wrong pixels, so 0 and 8 oktas allow this much.
 OKTA_TOLERANCE = 0.01
 
+#: The cover under which a station, by default, calls the sky safe.
+OPEN_ROOF = 0.3
+
 Pixels = NDArray[np.uint8]
 
 

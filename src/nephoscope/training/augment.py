@@ -24,6 +24,8 @@ class Example:
     mask: Pixels | None = None
     label: int = UNKNOWN
     daylight: int = UNKNOWN
+    #: A teacher's probability for each class.
+    votes: NDArray[np.float32] | None = None
 
 
 def augment(example: Example, settings: AugmentSettings, side: int, rng: Generator) -> Example:

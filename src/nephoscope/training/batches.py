@@ -1,6 +1,6 @@
 """Items to batches of tensors. What an epoch shows depends only on the seed and its number."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -11,6 +11,7 @@ from PIL import Image
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from nephoscope.errors import NephoscopeError
 from nephoscope.frames.decode import load_frame
 from nephoscope.networks.settings import Tasks
 from nephoscope.parallel import chunks, ordered_map
@@ -18,7 +19,7 @@ from nephoscope.training.augment import UNKNOWN, Example, augment
 from nephoscope.training.cameras.scene import through_another_camera
 from nephoscope.training.hints import hint_mask
 from nephoscope.training.material import Item
-from nephoscope.training.recipe import AugmentSettings
+from nephoscope.training.recipe import AugmentSettings, TrainingSettings
 
 CACHE_BYTES = 4 << 30
 # Batches are made between steps, or on the loader's workers; OpenCV's own pool only competes.
@@ -92,6 +93,13 @@ class Examples(Dataset[Example]):
         daylight = UNKNOWN if item.daylight is None else int(item.daylight)
         return Example(pixels, mask, self.label_of(item), daylight)
 
+    def replace_all(self, change: Callable[[Sequence[Example]], list[Example]]) -> None:
+        if len(self.cache) < len(self):
+            raise NephoscopeError(
+                f"A teacher takes at most {len(self.cache):,} images of this size."
+            )
+        self.cache = change(self.cache)
+
     def plain(self, index: int) -> Example:
         return self.cache[index] if index < len(self.cache) else self._load(self.items[index])
 
@@ -119,16 +127,16 @@ class Examples(Dataset[Example]):
     def in_order(self, batch_size: int) -> list[list[Draw]]:
         return list(chunks(((index, 0) for index in range(len(self))), batch_size))
 
-    def epoch(self, seed: int, number: int, batch_size: int, processes: int) -> list[list[Draw]]:
+    def epoch(self, number: int, settings: TrainingSettings, processes: int) -> list[list[Draw]]:
         """Full batches, as many for each process; a few images are shown again to fill them."""
-        rng = np.random.default_rng([seed, number])
+        rng = np.random.default_rng([settings.seed, number])
         repeats = np.array([item.dataset.settings.repeat for item in self.items])
         # Systematic sampling: each item is shown `repeat` times on average, in a fixed total.
         order = rng.permutation(len(self))
         edges = repeats[order].cumsum()
-        count = max(round(edges[-1]), 1)
+        count = max(round(edges[-1]), settings.min_epoch_images)
         shown = order[np.searchsorted(edges, (np.arange(count) + 0.5) * edges[-1] / count)]
-        step = batch_size * processes
+        step = settings.batch_size * processes
         indices = np.resize(rng.permutation(shown), -(-count // step) * step).tolist()
         draws = list(zip(indices, rng.integers(1 << 62, size=len(indices)).tolist(), strict=True))
-        return list(chunks(draws, batch_size))
+        return list(chunks(draws, settings.batch_size))

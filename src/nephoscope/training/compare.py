@@ -15,9 +15,11 @@ from nephoscope.evaluation.evaluate import can_score, evaluate_samples
 from nephoscope.evaluation.scores import Scores
 from nephoscope.files import refuse_to_overwrite, write_json
 from nephoscope.settings import Settings, merged
+from nephoscope.training.hardware import is_first_process
 from nephoscope.training.material import Material
+from nephoscope.training.progress import Progress
 from nephoscope.training.recipe import Recipe
-from nephoscope.training.run import Progress, train
+from nephoscope.training.run import train
 from nephoscope.training.run_folder import RunFolder
 from nephoscope.training.start import complete_recipe
 
@@ -74,13 +76,14 @@ def plan(values: Mapping[str, Any], folder: Path, source: object) -> list[Trial]
     return trials
 
 
-def run_trials(trials: Sequence[Trial], datasets: Sequence[Path], progress: Progress) -> None:
-    """Whatever is finished already is kept."""
+def run_trials(trials: Sequence[Trial], datasets: Sequence[Path], progress: Progress) -> bool:
+    """Whatever is finished already is kept. True in the process that holds the scores."""
     for number, trial in enumerate(trials, 1):
         progress.say(f"Run {number} of {len(trials)}: {trial.variant}, seed {trial.seed}")
         material = train(trial.recipe, datasets, trial.run.path, progress, resume=True)
-        if not trial.scores_file.exists():
+        if is_first_process() and not trial.scores_file.exists():
             write_json(trial.scores_file, _test_scores(Analyzer(trial.run.model), material))
+    return is_first_process()
 
 
 def _test_scores(analyzer: Analyzer, material: Material) -> dict[str, Scores]:

@@ -4,7 +4,7 @@ import ctypes
 import platform
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate import Accelerator, DistributedDataParallelKwargs, PartialState
 from accelerate.state import AcceleratorState
 from torch import Tensor, nn
 
@@ -15,6 +15,10 @@ def _mixed_precision(asked: str) -> str:
     if asked == "auto" and torch.cuda.is_available():
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     return "bf16" if asked == "bf16" else "no"
+
+
+def is_first_process() -> bool:
+    return PartialState(cpu=not torch.accelerator.is_available()).is_main_process is True
 
 
 def start_accelerator(precision: str = "auto") -> Accelerator:

@@ -9,7 +9,7 @@ from typing import Any
 
 from nephoscope.analysis.card import TrainingSet
 from nephoscope.datasets.check import Findings, examine
-from nephoscope.datasets.dataset import Dataset, Site, dataset_name, open_dataset
+from nephoscope.datasets.dataset import ClockedSite, Dataset, dataset_name, open_dataset
 from nephoscope.datasets.sample import Sample
 from nephoscope.datasets.splits import SplitSettings, assign_splits
 from nephoscope.datasets.survey import Surveyed, survey
@@ -30,7 +30,7 @@ class Item:
     @property
     def daylight(self) -> bool | None:
         site, stamp = self.dataset.settings.daylight, self.entry.stamp
-        if not isinstance(site, Site):
+        if not isinstance(site, ClockedSite):
             return site
         if stamp is None:
             return None

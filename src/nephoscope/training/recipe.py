@@ -20,6 +20,8 @@ Amount = Annotated[float, Field(ge=0)]
 
 class TrainingSettings(Settings):
     epochs: PositiveInt = 30
+    #: A smaller set is shown several times an epoch.
+    min_epoch_images: PositiveInt = 1
     #: For each process.
     batch_size: Annotated[int, Field(ge=2)] = 16
     learning_rate: PositiveFloat = 1e-3
@@ -55,6 +57,16 @@ class AugmentSettings(Settings):
     other_cameras: Fraction = 0
 
 
+class TeacherSettings(Settings):
+    #: A timm vision transformer.
+    model: str = "vit_small_patch14_dinov2.lvd142m"
+    size: Annotated[int, Field(ge=28, le=1024)] = 308
+    #: Faster on a CPU that has bf16 instructions, and far slower on one that hasn't.
+    bf16: bool = False
+    #: How sure it must be of a pixel to label it.
+    confidence: Annotated[float, Field(gt=0.5, lt=1)] = 0.85
+
+
 class Recipe(Settings):
     format: Literal[1] = 1
     name: str | None = None
@@ -63,6 +75,7 @@ class Recipe(Settings):
     network: NetworkSettings = NetworkSettings()
     training: TrainingSettings = TrainingSettings()
     augment: AugmentSettings = AugmentSettings()
+    teacher: TeacherSettings | None = None
     split: SplitSettings = SplitSettings()
     rules: Rules = Rules()
     #: Settings by dataset name, laid over each one's dataset.toml.

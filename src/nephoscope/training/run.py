@@ -1,8 +1,8 @@
 """One run, from datasets to a model file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 
@@ -22,25 +22,16 @@ from nephoscope.training.batches import Examples, as_images, collate
 from nephoscope.training.export import to_onnx, with_card
 from nephoscope.training.hardware import start_accelerator
 from nephoscope.training.material import Material, gather
+from nephoscope.training.progress import Progress, Silence
 from nephoscope.training.recipe import Recipe
 from nephoscope.training.run_folder import RunFolder
 from nephoscope.training.start import Start, start_network
+from nephoscope.training.teacher import teach
 from nephoscope.training.trainer import Trainer
 from nephoscope.training.validation import validate
 from nephoscope.training.weights import save_weights
 
-Item = TypeVar("Item")
 PROOF_IMAGES = 4
-
-
-class Progress:
-    """Where a run tells what it is doing. This one is silent."""
-
-    def say(self, line: str) -> None:
-        pass
-
-    def track(self, items: Iterable[Item], total: int, title: str) -> Iterable[Item]:
-        return items
 
 
 def train(
@@ -55,7 +46,7 @@ def train(
         progress.say(f"{folder} is finished already.")
         return material
     accelerator = start_accelerator(recipe.training.precision)
-    progress = progress if accelerator.is_main_process else Progress()
+    progress = progress if accelerator.is_main_process else Silence()
     _describe(material, progress)
 
     start = start_network(recipe, material.labelled(), run.checkpoint.exists())
@@ -65,6 +56,10 @@ def train(
     val = Examples(material.split("val"), tasks, side)
     if not len(examples):
         raise DatasetError("No training image has a label that this network can learn.")
+    if recipe.teacher and not fitted:
+        examples.replace_all(
+            partial(teach, tasks=tasks, settings=recipe.teacher, progress=progress)
+        )
     if start.frozen:
         progress.say("The encoder holds still, to keep what these datasets don't teach again.")
     accelerator.wait_for_everyone()  # nobody may find the folder taken by this very run
@@ -76,7 +71,7 @@ def train(
         network.fit((as_images(batch.pixels), batch.labels) for batch in batches)
     else:
         trainer = Trainer(network, examples, val, recipe.training, accelerator)
-        for epoch in trainer.run(run.checkpoint, progress.track):
+        for epoch in trainer.run(run.checkpoint, progress):
             figures = (f"{k} {v:.4g}" for k, v in epoch.items() if k != "epoch")
             progress.say(f"Epoch {epoch['epoch']}/{recipe.training.epochs}: {', '.join(figures)}")
         if accelerator.is_main_process:

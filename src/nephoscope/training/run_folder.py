@@ -1,6 +1,5 @@
 """What a run keeps on disk."""
 
-import csv
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,8 +9,8 @@ from typing import Any
 from nephoscope.analysis.card import check_format
 from nephoscope.analysis.model import MODEL_FILE, WEIGHTS_FILE
 from nephoscope.errors import NephoscopeError
-from nephoscope.files import refuse_to_overwrite, replacing, write_json
-from nephoscope.spreadsheet import as_text
+from nephoscope.files import refuse_to_overwrite, write_json
+from nephoscope.spreadsheet import write_table
 from nephoscope.training.checkpoint import Epoch
 from nephoscope.training.material import Material
 from nephoscope.training.recipe import Recipe
@@ -71,14 +70,11 @@ class RunFolder:
             return
         about = {"recipe": recipe.model_dump(mode="json"), "data": material.fingerprint()}
         write_json(self._record, {"format": RUN_FORMAT, **about, "history": []})
-        with replacing(self.path / "split.csv") as draft:
-            with draft.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
-                table = csv.writer(file)
-                table.writerow(["dataset", "image", "split"])
-                for item in material.items:
-                    sample = item.entry.sample
-                    row = item.dataset.name, item.dataset.short(sample.image), sample.split or ""
-                    table.writerow(map(as_text, row))
+        rows = (
+            (i.dataset.name, i.dataset.short(i.entry.sample.image), i.entry.sample.split)
+            for i in material.items
+        )
+        write_table(self.path / "split.csv", [("dataset", "image", "split"), *rows])
 
     def save_history(self, history: Sequence[Epoch], kept_epoch: int) -> None:
         write_json(self._record, self.record() | {"history": history, "kept_epoch": kept_epoch})

@@ -21,6 +21,12 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "cloudrve": {"network": {"pretrained": False}},
     "cloudnet": {"training": {"learning_rate": 1e-4}},
 }
+#: Starting from a model mostly means adapting it to one camera, from a handful of masks.
+INIT_DEFAULTS = {
+    "training": {"learning_rate": 1e-3, "min_epoch_images": 128, "batch_size": 8},
+    "augment": {"flip_vertical": True, "rotate": 20},
+    "split": {"val": 0.2, "test": 0},
+}
 LIBRARY_DEFAULTS = {"training": {"learning_rate": 3e-4}}
 
 
@@ -40,7 +46,7 @@ def complete_recipe(values: Mapping[str, Any], source: object = "The recipe") ->
             "network": read_weights(stated.init)[1].network.model_dump(),
             "rules": Model.load(stated.init).card.rules.model_dump(),
         }
-        values = merged(earlier, values)
+        values = merged(INIT_DEFAULTS | earlier, values)
     arch = Recipe.parse(values, source).network.arch
     return Recipe.parse(merged(DEFAULTS.get(arch, LIBRARY_DEFAULTS), values), source)
 

@@ -3,7 +3,7 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import torch
@@ -20,14 +20,13 @@ from nephoscope.training.checkpoint import Checkpoint, Epoch
 from nephoscope.training.hardware import spare_grouped_convolutions
 from nephoscope.training.losses import batch_loss
 from nephoscope.training.optimiser import build_optimiser, rate_factor
+from nephoscope.training.progress import Progress
 from nephoscope.training.recipe import TrainingSettings
 from nephoscope.training.validation import validate
 
 GRADIENT_LIMIT = 5.0
 #: An earlier epoch is kept over a later one only if it is better by this many `val` images.
 CONVINCING_IMAGES = 2.5
-
-Track = Callable[[Iterable[Batch], int, str], Iterable[Batch]]
 
 
 class Trainer:
@@ -49,7 +48,7 @@ class Trainer:
         self.taught = torch.tensor(labels, dtype=torch.long, device=accelerator.device)
         self.checkpoint = Checkpoint()
 
-    def run(self, path: Path, track: Track) -> Iterator[Epoch]:
+    def run(self, path: Path, progress: Progress) -> Iterator[Epoch]:
         """Train, going on from the checkpoint at `path` if there is one; yield each new epoch.
 
         At the end the network holds the weights that were kept.
@@ -59,7 +58,7 @@ class Trainer:
         history = self.checkpoint.history
         for number in range(len(history) + 1, self.settings.epochs + 1):
             started = time.perf_counter()
-            epoch = {"epoch": number, **self._train_epoch(number, track)}
+            epoch = {"epoch": number, **self._train_epoch(number, progress)}
             judged = self.average or self.network
             epoch |= validate(judged, self.val, self.accelerator.device).scores
             history.append(epoch | {"seconds": round(time.perf_counter() - started, 2)})
@@ -82,10 +81,10 @@ class Trainer:
             return True
         return merits[-1] >= max(merits) - CONVINCING_IMAGES / len(self.val)
 
-    def _train_epoch(self, number: int, track: Track) -> Epoch:
+    def _train_epoch(self, number: int, progress: Progress) -> Epoch:
         settings, accelerator = self.settings, self.accelerator
         rank, processes = accelerator.process_index, accelerator.num_processes
-        draws = self.train.epoch(settings.seed, number, settings.batch_size, processes)
+        draws = self.train.epoch(number, settings, processes)
         draws = draws[rank::processes]
         workers = 0 if accelerator.device.type == "cpu" else min(usable_cores() // processes, 12)
         loader = DataLoader(
@@ -95,7 +94,7 @@ class Trainer:
         self._enter_training_mode()
         steps = settings.epochs * len(draws)
         totals = torch.zeros(3, device=accelerator.device)
-        batches = track(loader, len(draws), f"Epoch {number}/{settings.epochs}")
+        batches = progress.track(loader, len(draws), f"Epoch {number}/{settings.epochs}")
         for step, batch in enumerate(batches, (number - 1) * len(draws)):
             totals += self._step(batch.to(accelerator.device), step, steps)
         loss, right, labelled = accelerator.reduce(totals, "sum").tolist()

@@ -1,0 +1,3 @@
+from nephoscope.cli.main import main
+
+main()

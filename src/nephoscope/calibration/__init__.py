@@ -1,0 +1,1 @@
+"""Finding a camera's view of the sky from its own frames."""

@@ -1,0 +1,90 @@
+"""Where a camera sees sky: what changes from frame to frame, and what the model calls sky."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageFilter
+
+from nephoscope.calibration.gather import Frames
+from nephoscope.errors import NephoscopeError
+from nephoscope.sky.circle import Circle, Region, fit_circle
+from nephoscope.sky.cover import NO_SKY
+
+#: The sky's pattern must differ between frames by this share of its brightness.
+MIN_CHANGE = 0.03
+#: What changes less than this share of what the sky does is standing still.
+STILL = 0.15
+#: An edge is fixed if its direction agrees this well across the frames, from 0 to 1.
+FIXED_EDGE = 0.75
+
+
+@dataclass(frozen=True)
+class View:
+    sky: Region
+    circle: Circle | None
+
+
+def _share_near(region: Region, radius: float) -> NDArray[np.float32]:
+    blurred = Image.fromarray(region).convert("L").filter(ImageFilter.BoxBlur(radius))
+    return np.asarray(blurred, np.float32) / 255
+
+
+def _change(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Each pixel's mean distance from its usual value."""
+    change: NDArray[np.float32] = np.abs(values - np.median(values, 0)).mean(0)
+    return change
+
+
+def _refuse_if_alike(frames: Frames, sky: Region) -> None:
+    # Blurred and levelled, so that neither noise nor exposure passes for weather.
+    small = np.stack([Image.fromarray(each).convert("L").reduce(8) for each in frames.pixels])
+    inside = np.asarray(Image.fromarray(sky).convert("L").reduce(8)) > 200
+    patterns = small[:, inside].astype(np.float32) + 4
+    if inside.any():
+        patterns /= patterns.mean(1, keepdims=True)
+    if not inside.any() or np.median(_change(patterns)) < MIN_CHANGE:
+        raise NephoscopeError(
+            "The frames are too alike to tell the sky from what never moves. "
+            "Give frames from different hours and weathers."
+        )
+
+
+def _fixed_edges(grey: NDArray[np.float32]) -> Region:
+    """Clouds' edges point any way and cancel out; a mast's or a window's don't."""
+    total = np.zeros(grey.shape[1:], np.complex64)
+    for frame in grey:
+        down, across = np.gradient(np.log(frame + 12))
+        slope = across + 1j * down
+        total += slope / (np.abs(slope) + 0.015)
+    needed = min(FIXED_EDGE + 0.5 / len(grey), 0.9)
+    return _share_near(np.abs(total) / len(grey) > needed, 1) > 0.3
+
+
+def _lens_circle(grey: NDArray[np.float32], sky: Region) -> Circle | None:
+    """The edge of the lit disc if the sky fills much of it, or else the sky's own edge."""
+    typical = np.percentile(grey, 75, axis=0)
+    black, bright = np.percentile(typical, 2), np.median(typical[sky])
+    for region in (typical > black + 0.08 * (bright - black), sky):
+        if circle := fit_circle(region):
+            inside = circle.distances(sky.shape) <= 1
+            if sky[inside].mean() > 0.45 and inside[sky].mean() > 0.95:
+                return circle
+    return None
+
+
+def find_view(frames: Frames) -> View:
+    votes = (frames.masks != NO_SKY).mean(0)
+    _refuse_if_alike(frames, votes > 0.5)
+    grey = frames.pixels.mean(3, dtype=np.float32)
+    change = np.maximum(*(_change(frames.pixels[..., c].astype(np.float32)) for c in (0, 2)))
+    still = change < STILL * np.median(change[votes > 0.5])
+    edges = _fixed_edges(grey)
+    # Among fixed edges, the model's doubt is enough: windows, railings, twigs.
+    doubted = (votes < 0.85) & (_share_near(edges, 5) > 0.15)
+    sky = _share_near((votes > 0.5) & ~still & ~doubted, 2) > 0.5
+    sky &= ~edges & (_share_near(sky, 12) > 0.2)
+    if not sky.any():
+        raise NephoscopeError("No part of these frames is sky in most of them.")
+    circle = _lens_circle(grey, sky)
+    return View(sky & (circle.distances(sky.shape) <= 1) if circle else sky, circle)

@@ -1,0 +1,1 @@
+"""The command line: a file a command, which parses, calls and prints."""

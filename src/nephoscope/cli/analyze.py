@@ -1,0 +1,101 @@
+import sys
+import time
+from pathlib import Path
+from typing import IO, Annotated
+
+import typer
+from typer import Option
+
+from nephoscope.analysis.analyzer import Analyzer
+from nephoscope.analysis.observation import Row
+from nephoscope.archive.formats import Format, format_named_by
+from nephoscope.archive.job import Job, Tally
+from nephoscope.archive.pictures import PictureFolders
+from nephoscope.archive.results_file import LineWriter, ResultsFile
+from nephoscope.cli import options
+from nephoscope.cli.frame_table import FrameTable
+from nephoscope.cli.terminal import progress, tell
+from nephoscope.errors import NephoscopeError
+from nephoscope.parallel import MAX_WORKERS
+
+SOME_UNREADABLE, INTERRUPTED = 1, 130
+
+
+def analyze(
+    sources: options.Sources,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="A .csv, .jsonl, .parquet or .nc file."),
+    ] = None,
+    kind: Annotated[
+        Format | None,
+        Option("--format", case_sensitive=False, help="Else a table in a terminal, CSV in a pipe."),
+    ] = None,
+    masks: Annotated[Path | None, Option(metavar="DIR", help="Save each frame's mask.")] = None,
+    overlays: Annotated[
+        Path | None, Option(metavar="DIR", help="Save each frame with its mask drawn on.")
+    ] = None,
+    model: options.Model = "bundled",
+    camera: options.Camera = None,
+    timezone: options.Timezone = None,
+    resume: Annotated[bool, Option("--resume", help="Add only what FILE lacks.")] = False,
+    overwrite: options.Overwrite = False,
+    workers: Annotated[
+        int | None, Option(metavar="N", min=1, max=MAX_WORKERS, help="Else one a core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+) -> None:
+    """Give each frame's sky type, cloud mask and cloud cover.
+
+    Examples:
+      nephoscope analyze frame.jpg
+      nephoscope analyze frames/ -o results.csv --overlays overlays/
+      nephoscope analyze 2024.tar --timezone Europe/Vienna -o 2024.nc --resume
+    """
+    started = time.monotonic()
+    output = None if str(output) == "-" else output
+    is_stream = output is None or output.is_char_device() or output.is_fifo()
+    if resume and (overwrite or is_stream):
+        raise NephoscopeError("--resume needs -o FILE, and can't go with --overwrite.")
+    if kind and (not kind.streams if is_stream else kind == Format.TABLE):
+        raise NephoscopeError(f"--format {kind} {'needs' if is_stream else 'excludes'} -o FILE.")
+    analyzer = Analyzer(model, camera, timezone)
+    job = Job(analyzer, sources, PictureFolders(masks, overlays), workers, scheduler)
+    try:
+        if output is None:
+            sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+            tally = _to_stream(job, sys.stdout, kind, overwrite)
+        elif is_stream:
+            with output.open("w", encoding="utf-8", newline="") as stream:
+                tally = _to_stream(job, stream, kind, overwrite)
+        else:
+            results = ResultsFile(output, kind or format_named_by(output), analyzer)
+            with progress("Analysing", lambda: None if resume else job.sources.count()) as step:
+                tally = job.run_to_file(results, resume, overwrite, step)
+    except KeyboardInterrupt:
+        tell("Stopped." + ("" if is_stream else " Run it with --resume to go on."))
+        raise typer.Exit(INTERRUPTED) from None
+    tell(_summary(tally, time.monotonic() - started))
+    raise typer.Exit(SOME_UNREADABLE if tally.statuses["unreadable"] else 0)
+
+
+def _to_stream(job: Job, stream: IO[str], kind: Format | None, overwrite: bool) -> Tally:
+    kind = kind or (Format.TABLE if stream.isatty() else Format.CSV)
+    write = FrameTable(job.record.root) if kind == Format.TABLE else LineWriter(stream, kind)
+    # In a terminal, the rows themselves show the progress.
+    with progress("Analysing", job.sources.count, bar=not stream.isatty()) as step:
+
+        def emit(row: Row) -> None:
+            write(row)
+            step()
+
+        return job.run(emit, overwrite)
+
+
+def _summary(tally: Tally, seconds: float) -> str:
+    statuses = ", ".join(f"{count:,} {status}" for status, count in tally.statuses.items())
+    earlier = f" ({tally.earlier:,} from before)" if tally.earlier else ""
+    passed = f" Other files passed over: {tally.passed_over:,}." if tally.passed_over else ""
+    return f"Frames: {statuses}{earlier}, in {seconds:.1f} s.{passed}"

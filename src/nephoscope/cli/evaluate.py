@@ -1,0 +1,103 @@
+import json
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from nephoscope.analysis.analyzer import Analyzer
+from nephoscope.cli import options
+from nephoscope.cli.terminal import percent, show, show_table, tell, track
+from nephoscope.errors import needs_extra
+from nephoscope.files import refuse_to_overwrite
+
+CLASS_TITLES = {
+    "one_vs_rest_accuracy": "Accuracy, one against rest",
+    "precision": "Precision",
+    "recall": "Recall",
+    "specificity": "Specificity",
+    "f1": "F1",
+}
+TITLES = {
+    "type": {"top1": "Top-1", **CLASS_TITLES, "calibration_error": "Expected calibration error"},
+    "mask": {
+        "pixel_accuracy": "Pixel accuracy",
+        "miou": "mIoU",
+        "mpa": "mPA",
+        "paper_miou": "mIoU, surround as background",
+        "no_sky_recall": "No sky called no sky",
+        "cover_error": "Cover error",
+        "cover_bias": "Cover bias",
+        "missed_cloud": "Only cloud, read under 30%",
+    },
+}
+
+
+def evaluate(
+    path: options.DatasetPath,
+    model: options.Model = "bundled",
+    split: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="train, val, test or all. Else test, or every image that is new to the model.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="DIR", help="Save scores and pictures.")
+    ] = None,
+    camera: options.Camera = None,
+    mask_values: options.MaskValues = None,
+    as_json: options.AsJson = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Score a model's types and masks on a dataset.
+
+    Examples:
+      nephoscope evaluate my-set/
+      nephoscope evaluate MGCD/ --model runs/rve --split test -o scores/
+    """
+    from nephoscope.datasets.dataset import open_dataset
+    from nephoscope.datasets.mask_key import describe_key
+    from nephoscope.evaluation import evaluate as evaluation
+
+    if output:
+        with needs_extra("charts"):
+            from nephoscope.evaluation.folder import write_evaluation
+        if not overwrite:
+            refuse_to_overwrite(output)
+    analyzer = Analyzer(model, camera)
+    dataset = open_dataset(path, options.only_dataset_settings(mask_values, path))
+    if dataset.mask_key:
+        tell(f"Mask values: {describe_key(dataset.mask_key)}")
+    result = evaluation.evaluate(analyzer, dataset, split, partial(track, title="Scoring"))
+    if as_json:
+        print(json.dumps(result.scores, indent=2))
+    else:
+        _show_scores(result.scores)
+    if output:
+        write_evaluation(output, result, analyzer, dataset)
+        tell(f"Wrote {output}")
+
+
+def _show_scores(scores: dict[str, Any]) -> None:
+    show("{model} on {dataset}, {split}: {frames} frames in {groups} groups".format_map(scores))
+    if scores["left_out_as_seen"]:
+        show(f"Left out, as the model has seen them: {scores['left_out_as_seen']}")
+    show()
+    for name, titles in TITLES.items():
+        if section := scores[name]:
+            rows = [(f"{name.title()}s ({section['frames']} frames)", "%", "95% interval")]
+            for key, title in titles.items():
+                if section.get(key) is not None:
+                    interval = " to ".join(map(percent, section["intervals"].get(key, ())))
+                    rows.append((title, percent(section[key]), interval))
+            show_table(rows)
+    if scores["type"]:
+        header = ["Class", "Frames", *(title.split(",")[0] for title in CLASS_TITLES.values())]
+        by_class = [
+            [name, each["frames"], *(percent(each[key]) for key in CLASS_TITLES)]
+            for name, each in scores["type"]["classes"].items()
+            if each["frames"]
+        ]
+        show_table([header, *by_class])

@@ -1,0 +1,20 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from nephoscope.cli.terminal import tell
+from nephoscope.files import refuse_to_overwrite
+
+
+def samples(folder: Annotated[Path, Argument(metavar="DIR", help="A new folder.")]) -> None:
+    """Render a few skies to try the other commands on.
+
+    Examples:
+      nephoscope samples skies/
+    """
+    from nephoscope.pictures.rendered import write_samples
+
+    refuse_to_overwrite(folder, "empty it")
+    write_samples(folder)
+    tell(f"Wrote sample skies to {folder}. They are rendered, not photographed.")
