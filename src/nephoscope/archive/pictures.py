@@ -35,7 +35,7 @@ class PictureFolders:
         for folder, ending in ((self.masks, MASK_ENDING), (self.overlays, OVERLAY_ENDING)):
             if folder and (taken := next(folder.rglob(f"*{ending}"), None)):
                 raise NephoscopeError(
-                    f"{folder} already holds {taken.name}. Choose another folder, or add --overwrite."
+                    f"{folder} already holds {taken.name}. Choose another, or add --overwrite."
                 )
 
     def analyse(self, analyzer: Analyzer, entry: Entry) -> Analysed:

@@ -54,6 +54,6 @@ def camera(
     files.write(frames, view, stated_lens, site, timezone)
     circle = "a sky circle" if view.circle else "no sky circle"
     tell(
-        f"From {len(frames.pixels)} frames: {circle}, and sky in {view.sky.mean():.0%} of the frame."
+        f"From {len(frames.pixels)} frames: {circle}; sky in {view.sky.mean():.0%} of the frame."
     )
     tell(f"Wrote {output}. Look at {files.preview}; to correct it, paint {files.horizon}.")

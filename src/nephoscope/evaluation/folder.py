@@ -58,7 +58,7 @@ def _worst_types(verdicts: Sequence[Verdict]) -> list[Captioned]:
     return [
         (
             shrunk(load_frame(each.sample.image, SIDE).image, SIDE),
-            f"{each.sample.image.name[-30:]}\n{each.label}, called {each.sky.sky_type or 'nothing'}",
+            f"{each.sample.image.name[-30:]}\n{each.label}, called {each.sky.sky_type or '-'}",
         )
         for each in wrong[:WORST_FRAMES]
     ]

@@ -32,7 +32,10 @@ class CloudYNet(SkyNetwork):
         maps = dict(zip(self.encoder.strides, self.encoder(images), strict=True))
         outputs = {}
         if self.fusion is not None:
-            outputs["type"] = self.classifier(self.dropout(self.fusion(maps)))
+            summary = self.fusion(maps)
+            outputs["type"] = self.classifier(self.dropout(summary))
+            if self.training:  # for a teacher to shape
+                outputs["summary"] = summary
         if self.daylight is not None:
             outputs["daylight"] = self.daylight(maps[32].mean((2, 3)))
         if self.decoder is not None and segment != 0:

@@ -54,7 +54,7 @@ class TimmEncoder(nn.Module):
         self.positions = {stride: index for index, stride in enumerate(info.reduction())}
         if not set(LEVEL_STRIDES) <= self.positions.keys():
             raise NephoscopeError(
-                f"'{name}' has maps at strides {info.reduction()}; CloudY-Net needs 4, 8, 16 and 32."
+                f"'{name}' has maps at strides {info.reduction()}; CloudY-Net needs 4 to 32."
             )
         self.strides = tuple(self.positions)
         self.channels = tuple(info.channels()[index] for index in self.positions.values())

@@ -84,7 +84,8 @@ class History:
     def newest(self, count: int, since: float = 0, usual_only: bool = False) -> list[Row]:
         """Oldest first."""
         found = self._query(
-            "SELECT row FROM frames WHERE +received >= ? AND usual_view >= ? ORDER BY id DESC LIMIT ?",
+            "SELECT row FROM frames WHERE +received >= ? AND usual_view >= ? "
+            "ORDER BY id DESC LIMIT ?",
             *(since, usual_only, count),
         )
         return [json.loads(row) for (row,) in reversed(found)]

@@ -57,7 +57,7 @@ class Broker:
             raise NephoscopeError("--mqtt takes mqtt://[USER@]HOST[:PORT], or mqtts://.") from None
         if parts.password is not None:
             raise NephoscopeError(
-                f"Other users can read a command's arguments. Put the password in {PASSWORD_VARIABLE}."
+                f"Anyone can read a command's arguments. Put the password in {PASSWORD_VARIABLE}."
             )
         user = unquote(parts.username) if parts.username else None
         return cls(parts.hostname, port, parts.scheme == "mqtts", user)

@@ -17,6 +17,14 @@ LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 @dataclass(frozen=True)
+class Opinion:
+    """A teacher's probability for each class, and its summary of the picture."""
+
+    votes: NDArray[np.float32]
+    summary: NDArray[np.float32]
+
+
+@dataclass(frozen=True)
 class Example:
     """A square picture and whatever is known of it."""
 
@@ -24,8 +32,7 @@ class Example:
     mask: Pixels | None = None
     label: int = UNKNOWN
     daylight: int = UNKNOWN
-    #: A teacher's probability for each class.
-    votes: NDArray[np.float32] | None = None
+    opinion: Opinion | None = None
 
 
 def augment(example: Example, settings: AugmentSettings, side: int, rng: Generator) -> Example:

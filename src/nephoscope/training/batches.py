@@ -37,6 +37,9 @@ class Batch:
     masks: Tensor
     labels: Tensor
     daylight: Tensor
+    #: A teacher's, for the images that have a label; without one, empty.
+    votes: Tensor
+    summaries: Tensor
 
     def to(self, device: torch.device) -> "Batch":
         return Batch(*(each.to(device, non_blocking=True) for each in vars(self).values()))
@@ -50,11 +53,14 @@ def as_images(pixels: Tensor) -> Tensor:
 def collate(examples: Sequence[Example]) -> Batch:
     ordered = sorted(examples, key=lambda example: example.mask is None)
     masks = [each.mask for each in ordered if each.mask is not None]
+    opinions = [each.opinion for each in ordered if each.opinion and each.label != UNKNOWN]
     return Batch(
         torch.from_numpy(np.stack([each.pixels for each in ordered])),
         torch.from_numpy(np.stack(masks) if masks else np.zeros((0, 1, 1), np.uint8)),
         torch.tensor([each.label for each in ordered]),
         torch.tensor([each.daylight for each in ordered]),
+        torch.from_numpy(np.array([each.votes for each in opinions], np.float32)),
+        torch.from_numpy(np.array([each.summary for each in opinions], np.float32)),
     )
 
 
@@ -111,7 +117,7 @@ class Examples(Dataset[Example]):
         rng = np.random.default_rng(seed)
         if rng.random() < self.augment.other_cameras:
             other = self.plain(int(rng.integers(len(self))))
-            example = through_another_camera(example, other, rng)
+            example = replace(through_another_camera(example, other, rng), opinion=example.opinion)
         else:
             example = augment(example, self.augment, self.source_side, rng)
         return example if self.source_side == self.side else self._halved(example, rng)

@@ -1,9 +1,11 @@
-"""Partial masks for upright daytime photos that have none: only what colour makes plain."""
+"""Labels for pixels that have none: what colour makes plain, and what a teacher is sure of."""
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from nephoscope.sky.cover import CLEAR, CLOUD, NO_SKY, UNLABELLED, Pixels
-from nephoscope.training.augment import ANY_SKY
+from nephoscope.training.augment import ANY_SKY, Example
 
 
 def hint_mask(pixels: Pixels, sky_above: float) -> Pixels:
@@ -22,3 +24,42 @@ def hint_mask(pixels: Pixels, sky_above: float) -> Pixels:
         ground = np.logical_and.accumulate((dark | leafy)[::-1])[::-1]
         mask[ground & (height > sky_above)] = NO_SKY
     return mask
+
+
+def completed_mask(example: Example, chances: NDArray[np.float32], sure: float) -> Pixels:
+    """The example's mask, with its gaps filled where `chances` (3, S, S) pass `sure`."""
+    mask, pixels = example.mask, example.pixels
+    assert mask is not None
+    guess = np.full_like(mask, UNLABELLED)
+    guess[chances[NO_SKY] < 1 - sure] = ANY_SKY
+    guess[chances[CLEAR] > sure] = CLEAR
+    # The teacher takes haze and glare for cloud. Beside clear sky, only a texture is believed.
+    overcast = not (mask == CLEAR).any() and np.mean(chances[CLEAR] > 0.3) < 0.01
+    guess[(chances[CLOUD] > sure) & (overcast | _textured(pixels))] = CLOUD
+    ground = (chances[NO_SKY] > sure) | (mask == NO_SKY)
+    if ground.any():
+        # It misses small obstacles on the skyline too.
+        from_ground = cv2.distanceTransform((~ground).view(np.uint8), cv2.DIST_L2, 3)
+        fisheye = ground[0, 0] and ground[0, -1]
+        guess[from_ground < len(mask) * (0.1 if fisheye else 0.04)] = UNLABELLED
+        if not fisheye:
+            guess = _with_skyline(guess, ground, pixels)
+    decided = (guess == CLEAR) | (guess == CLOUD)
+    return np.where((mask == UNLABELLED) | ((mask == ANY_SKY) & decided), guess, mask)
+
+
+def _textured(pixels: Pixels) -> NDArray[np.bool_]:
+    side = len(pixels) // 4
+    red = cv2.resize(pixels[..., 0], (side, side), interpolation=cv2.INTER_AREA).astype(np.float32)
+    detail = np.abs(cv2.GaussianBlur(red, (0, 0), 1) - cv2.GaussianBlur(red, (0, 0), 3))
+    return np.asarray(cv2.resize(cv2.blur(detail, (9, 9)), pixels.shape[:2])) > 1.5
+
+
+def _with_skyline(guess: Pixels, ground: NDArray[np.bool_], pixels: Pixels) -> Pixels:
+    """Part the band between sure ground and sure sky along its strongest edge."""
+    core = cv2.erode(ground.view(np.uint8), np.ones((7, 7), np.uint8)) > 0
+    seeds = np.where(core, 1, np.where(guess == UNLABELLED, 0, 2)).astype(np.int32)
+    # OpenCV gives up the outermost pixels, so copy them from their neighbours.
+    parted = np.pad(cv2.watershed(pixels, seeds)[1:-1, 1:-1], 1, "edge")
+    band = np.select([parted == 1, parted == 2], [NO_SKY, ANY_SKY], UNLABELLED)
+    return np.where(guess == UNLABELLED, band, guess).astype(np.uint8)

@@ -11,6 +11,7 @@ from nephoscope.training.batches import Batch
 from nephoscope.training.recipe import TrainingSettings
 
 DAYLIGHT_WEIGHT = 0.1
+SUMMARY_WEIGHT = 6
 
 
 def mask_loss(logits: Tensor, masks: Tensor) -> Tensor:
@@ -22,6 +23,19 @@ def mask_loss(logits: Tensor, masks: Tensor) -> Tensor:
     if either.any():
         total = total - (torch.logaddexp(chances[:, CLEAR], chances[:, CLOUD]) * either).sum()
     return total / (masks != UNLABELLED).sum().clamp(min=1)
+
+
+def _teacher_errors(outputs: Outputs, batch: Batch, taught: Tensor) -> Tensor:
+    """Summed over the labelled images: against its votes, and against its summaries."""
+    known = batch.labels != UNKNOWN
+    logits = outputs["type"].float()[known][:, taught]
+    errors = functional.cross_entropy(logits, batch.votes[:, taught], reduction="sum")
+    if "summary" in outputs:
+        width = min(outputs["summary"].shape[1], batch.summaries.shape[1])
+        own = outputs["summary"].float()[known, :width]
+        likeness = functional.cosine_similarity(own, batch.summaries[:, :width])
+        errors = errors + SUMMARY_WEIGHT * (1 - likeness).sum()
+    return errors
 
 
 def batch_loss(
@@ -39,6 +53,8 @@ def batch_loss(
             label_smoothing=settings.label_smoothing,
             reduction="sum",
         )
+        if len(batch.votes):
+            errors = (errors + _teacher_errors(outputs, batch, taught)) / 2
         loss = loss + settings.type_weight * errors / known.sum().clamp(min=1)
     if "daylight" in outputs:
         known = batch.daylight != UNKNOWN

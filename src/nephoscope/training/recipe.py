@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable, Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -83,14 +84,14 @@ class Recipe(Settings):
 
 
 def read_recipe(path: Path, depth: int = 0) -> dict[str, Any]:
-    """The file's values, over those of the file that it `extends`."""
+    """The file's values, over those of the files that it `extends`, the last of them on top."""
     if depth > MAX_EXTENDS:
         raise NephoscopeError(f"{path}: recipes extend each other more than {MAX_EXTENDS} deep.")
     values = read_toml(path)
     check_format(values, RECIPE_FORMAT, path)
-    if (base := values.pop("extends", None)) is None:
-        return values
-    return merged(read_recipe(path.parent / str(base), depth + 1), values)
+    bases = values.pop("extends", [])
+    names = bases if isinstance(bases, list) else [bases]
+    return reduce(merged, [*(read_recipe(path.parent / str(n), depth + 1) for n in names), values])
 
 
 def with_assignments(values: Mapping[str, Any], assignments: Iterable[str]) -> dict[str, Any]:

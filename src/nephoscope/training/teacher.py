@@ -14,9 +14,10 @@ from torch.nn import functional
 from nephoscope.networks.encoders import normalise_for, timm_model
 from nephoscope.networks.settings import Tasks
 from nephoscope.parallel import chunks
-from nephoscope.sky.cover import CLEAR, CLOUD, NO_SKY, UNLABELLED, Pixels
-from nephoscope.training.augment import ANY_SKY, UNKNOWN, Example
+from nephoscope.sky.cover import CLOUD
+from nephoscope.training.augment import UNKNOWN, Example, Opinion
 from nephoscope.training.batches import as_images
+from nephoscope.training.hints import completed_mask
 from nephoscope.training.losses import mask_loss
 from nephoscope.training.progress import Progress
 from nephoscope.training.recipe import TeacherSettings
@@ -24,6 +25,7 @@ from nephoscope.training.recipe import TeacherSettings
 PROBE_STEPS = 500
 PROBE_SIDE = 96
 TYPE_PENALTY = 0.03
+SUMMARY_WIDTH = 96
 
 
 def _images(examples: Sequence[Example], side: int) -> Tensor:
@@ -84,16 +86,6 @@ def _fit_pixel_probe(examples: Sequence[Example], patches: Tensor) -> PixelProbe
     return probe.eval()
 
 
-def completed_mask(mask: Pixels, chances: np.ndarray, sure: float) -> Pixels:
-    """`mask` with its gaps filled wherever `chances` (3, S, S) pass `sure`."""
-    guess = np.full_like(mask, UNLABELLED)
-    guess[chances[NO_SKY] < 1 - sure] = ANY_SKY
-    for value in (NO_SKY, CLEAR, CLOUD):
-        guess[chances[value] > sure] = value
-    decided = (guess == CLEAR) | (guess == CLOUD)
-    return np.where((mask == UNLABELLED) | ((mask == ANY_SKY) & decided), guess, mask)
-
-
 def _type_votes(examples: Sequence[Example], wholes: Tensor, classes: int) -> Tensor:
     """A heavily penalised logistic regression, which smooths over wrong labels. (N, classes)."""
     labels = torch.tensor([each.label for each in examples])
@@ -113,10 +105,17 @@ def _type_votes(examples: Sequence[Example], wholes: Tensor, classes: int) -> Te
     return votes
 
 
+def _summaries(wholes: Tensor, width: int) -> Tensor:
+    """Principal components, half whitened, as unit vectors. (N, at most `width`)."""
+    scaled = (wholes - wholes.mean(0)) / (wholes.std(0) + 1e-6)
+    scores, strengths, _ = torch.linalg.svd(scaled, full_matrices=False)
+    return functional.normalize(scores[:, :width] * strengths[:width].sqrt())
+
+
 def teach(
     examples: Sequence[Example], tasks: Tasks, settings: TeacherSettings, progress: Progress
 ) -> list[Example]:
-    """The examples with fuller masks, and a second opinion on each type. Labels stand."""
+    """The examples with fuller masks, and the teacher's view of each type. Labels stand."""
     taught = list(examples)
     with torch.random.fork_rng([]):
         torch.manual_seed(0)
@@ -127,9 +126,10 @@ def teach(
                 if each.mask is not None and (each.mask > CLOUD).any():
                     logits = probe(patches[index, None], _images([each], len(each.mask) // 2))
                     chances = functional.interpolate(logits.softmax(1), each.mask.shape)[0]
-                    mask = completed_mask(each.mask, chances.numpy(), settings.confidence)
+                    mask = completed_mask(each, chances.numpy(), settings.confidence)
                     taught[index] = replace(each, mask=mask)
         if any(each.label != UNKNOWN for each in examples):
             votes = _type_votes(examples, wholes, len(tasks.classes)).numpy()
-            taught = [replace(each, votes=row) for each, row in zip(taught, votes, strict=True)]
+            opinions = map(Opinion, votes, _summaries(wholes, SUMMARY_WIDTH).numpy())
+            taught = [replace(e, opinion=o) for e, o in zip(taught, opinions, strict=True)]
     return taught

@@ -42,7 +42,13 @@ def _keogram(canvas: Canvas) -> None:
     exposure = rng.normal(0, 0.03, side) + rng.normal(0, 0.03, side).cumsum()
     exposure += np.repeat(rng.normal(0, 0.3, 8), -(-side // 8))[:side]
     gain = np.tile(np.exp(exposure) * canvas.between(0.25, 1), (side, 1))
+    if canvas.chance(0.6):  # a long night between two twilights
+        gain[:, int(side * rng.uniform(0, 0.25)) : int(side * rng.uniform(0.75, 1))] *= 0.2
+    strip = np.asarray(cv2.blur(strip, (1, int(canvas.between(1, side / 3)))))
     canvas.pixels = shaded(np.asarray(cv2.resize(strip, (side, side))), gain.astype(np.float32))
+    if canvas.chance(0.6):  # hour marks
+        for x in range(int(rng.integers(40)), side, side // int(rng.integers(6, 16))):
+            cv2.line(canvas.pixels, (x, side), (x, side - side // 16), (200, 200, 200), 1)
 
 
 def _clutter(canvas: Canvas) -> None:
@@ -73,7 +79,7 @@ def _capped_lens(canvas: Canvas) -> None:
     canvas.pixels = canvas.flat(canvas.tinted(canvas.rng.uniform(0, 4), 0.1))
 
 
-_KINDS = (_status_card, _status_card, _keogram, _clutter, _clutter, _ground, _capped_lens)
+_KINDS = (_status_card, _status_card, _keogram, _keogram, _clutter, _clutter, _ground, _capped_lens)
 
 
 def to_no_sky(canvas: Canvas) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nephoscope.sky.cover import NO_SKY, Pixels
+from nephoscope.training.augment import Example
 from nephoscope.training.cameras.paint import Canvas, Colour, grid, points, shaded
 
 _CHARACTERS = list(string.ascii_letters + string.digits * 3 + "  ::--./%")
@@ -96,6 +97,29 @@ def add_trees(canvas: Canvas) -> None:
     )
     foliage = shaded(canvas.flat(colour), 1 + canvas.between(0.08, 0.45) * leaves.T)
     canvas.hide(foliage, (up < top) & ((up > -0.1) | (canvas.circle is None)))
+
+
+def add_real_ground(canvas: Canvas, photo: Example) -> None:
+    """The photo's own trees and roofs, where its mask has some, around the rim or at the foot."""
+    if photo.mask is None or photo.mask[0, 0] == NO_SKY:
+        return
+    ground, rng, side = photo.mask == NO_SKY, canvas.rng, canvas.side
+    if (depth := float(ground[:, ::8].mean())) < 0.04:
+        return
+    columns, rows = grid(side)
+    along, up = columns / side, 1 - rows / side
+    if circle := canvas.circle:
+        turns = np.arctan2(rows - circle.y, columns - circle.x) / np.pi
+        along = turns * int(rng.integers(1, 4))
+        up = 1 - canvas.distances(circle.x, circle.y) / circle.radius
+    height = (up + 0.02) * (depth / canvas.between(0.06, 0.28))
+    maps = [(each * len(ground)).astype(np.float32) for each in (along + rng.random(), 1 - height)]
+    picture = cv2.remap(photo.pixels, maps[0], maps[1], cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+    shape = cv2.remap(photo.mask, maps[0], maps[1], cv2.INTER_NEAREST, None, cv2.BORDER_REFLECT)
+    own = float(photo.pixels[::8, ::8][ground[::8, ::8]].mean()) if ground[::8, ::8].any() else 50
+    gain = min(_light(canvas) * canvas.between(0.15, 0.9) / (own + 1), 3)
+    inside = (shape == NO_SKY) & (height < 0.7) & (up > -0.1)
+    canvas.hide(np.asarray(cv2.convertScaleAbs(picture, alpha=gain)), inside)
 
 
 def add_masts(canvas: Canvas) -> None:

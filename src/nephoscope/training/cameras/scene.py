@@ -3,27 +3,27 @@
 import numpy as np
 from numpy.random import Generator
 
-from nephoscope.sky.cover import UNLABELLED
+from nephoscope.sky.cover import CLOUD, NO_SKY
 from nephoscope.training.augment import UNKNOWN, Example
 from nephoscope.training.cameras import obstacles, skies, views
 from nephoscope.training.cameras.cards import to_no_sky
 from nephoscope.training.cameras.paint import Canvas
 from nephoscope.training.cameras.sensor import develop
 
-_DRAWN_SKIES = (skies.to_clear_day, skies.to_clear_night, skies.to_overcast)
+_DRAWN_SKIES = (skies.to_clear_day, skies.to_clear_day, skies.to_clear_night, skies.to_overcast)
 
 
 def through_another_camera(example: Example, other: Example, rng: Generator) -> Example:
-    """`other` lends its pixels as a texture."""
+    """`other` lends its ground, and its pixels as a texture."""
     if views.is_fisheye(example):
-        flat = rng.random() < 0.3
+        flat = rng.random() < (0.15 if example.label == UNKNOWN else 0.35)
         canvas = views.flat_crop(example, rng) if flat else views.upright_circle(example, rng)
         label = UNKNOWN if flat else example.label  # a crop may miss the clouds that name the sky
     else:
         canvas, label = views.photo(example, rng), example.label
-        if canvas.chance(0.12):
+        if canvas.chance(0.1):
             views.bent_to_circle(canvas)
-        elif canvas.chance(0.9):
+        elif canvas.chance(0.85):
             develop(canvas, 0.5)
             return Example(canvas.pixels, canvas.mask, label, example.daylight)
     if canvas.chance(0.05):
@@ -32,7 +32,7 @@ def through_another_camera(example: Example, other: Example, rng: Generator) -> 
         return Example(canvas.pixels, canvas.mask)
 
     daylight = example.daylight
-    if _repaint_sky(canvas, example):
+    if _repaint_sky(canvas):
         label, daylight = UNKNOWN, int(not canvas.night)
     _obstruct(canvas, other)
     if canvas.circle:
@@ -44,19 +44,19 @@ def through_another_camera(example: Example, other: Example, rng: Generator) -> 
     return Example(canvas.pixels, canvas.mask, label, daylight)
 
 
-def _repaint_sky(canvas: Canvas, example: Example) -> bool:
-    fully_labelled = (
-        example.mask is not None and np.mean(example.mask[::8, ::8] == UNLABELLED) < 0.01
-    )
-    if canvas.chance(0.13):
+def _repaint_sky(canvas: Canvas) -> bool:
+    sky = canvas.mask[::8, ::8][canvas.mask[::8, ::8] != NO_SKY]
+    labelled_day = not canvas.night and sky.size and np.mean(sky > CLOUD) < 0.03
+    repainted = True
+    if canvas.chance(0.14):
         _DRAWN_SKIES[canvas.rng.integers(len(_DRAWN_SKIES))](canvas)
-    elif fully_labelled and not canvas.night and canvas.chance(0.25):
-        skies.to_night(canvas)
+    elif labelled_day and canvas.chance(0.33 if canvas.circle else 0.5):
+        (skies.to_night if canvas.chance(0.7) else skies.to_other_day)(canvas)
     else:
-        return False
-    if canvas.chance(0.3):
+        repainted = False
+    if canvas.chance(0.08 if not repainted else 0.25 if canvas.night else 0.5):
         skies.add_glare(canvas)
-    return True
+    return repainted
 
 
 def _obstruct(canvas: Canvas, other: Example) -> None:
@@ -65,11 +65,13 @@ def _obstruct(canvas: Canvas, other: Example) -> None:
     if canvas.chance(0.25 if canvas.circle else 0.55):
         return
     for add, probability in (
-        (obstacles.add_trees, 0.6),
-        (obstacles.add_buildings, 0.55),
+        (obstacles.add_trees, 0.5),
+        (obstacles.add_buildings, 0.5),
         (obstacles.add_masts, 0.35),
     ):
         if canvas.chance(probability):
             add(canvas)
+    if canvas.chance(0.8):
+        obstacles.add_real_ground(canvas, other)
     if canvas.chance(0.6):
         obstacles.add_housing(canvas, other.pixels)

@@ -18,6 +18,8 @@ def develop(canvas: Canvas, strength: float = 1) -> None:
         else rng.normal(-0.05, 0.2)
     )
     gains = np.exp(rng.normal(0, cast, 3) + darkening * strength)
+    if not colourless and canvas.chance(0.15 * strength**2):  # a fixed, wrong white balance
+        gains *= np.exp(rng.uniform(-0.2, 0.3) * np.array([-1, -0.2, 0.7]))
     mix = gains[:, None] * (saturation * np.eye(3) + (1 - saturation) * LUMA)
     tone = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.18 * strength))
     pixels = cv2.LUT(cv2.transform(canvas.pixels, mix), np.rint(tone).astype(np.uint8))

@@ -47,7 +47,7 @@ def upright_circle(example: Example, rng: Generator) -> Canvas:
 
 def flat_crop(example: Example, rng: Generator) -> Canvas:
     """The middle of a fisheye frame, enlarged until it looks like an ordinary lens."""
-    zoom = rng.uniform(1.8, 3.6)
+    zoom = np.exp(rng.uniform(np.log(1.8), np.log(6)))
     reach = (0.8 * zoom - 1.42) / 1.42
     flip = rng.choice([-1, 1])
     place = placement(rng.uniform(0, 360), (flip * zoom, zoom), rng.uniform(-reach, reach, 2))
@@ -55,7 +55,7 @@ def flat_crop(example: Example, rng: Generator) -> Canvas:
 
 
 def photo(example: Example, rng: Generator) -> Canvas:
-    zoom = rng.uniform(1, 1.5, 2)
+    zoom = rng.uniform(1, 1.4, 2)
     shift = rng.uniform(-1, 1, 2) * (zoom - 1)
     place = placement(0, (zoom[0] * rng.choice([-1, 1]), zoom[1]), shift)
     return _canvas(warp(example, place, len(example.pixels), UNLABELLED), rng)
