@@ -84,6 +84,6 @@ def gather_frames(sources: Sequence[str], analyzer: Analyzer) -> Frames:
     small = next(each.image.size for each in seen if each.size == size or each is seen[-1])
     return Frames(
         size,
-        np.stack([each.image.resize(small) for each in seen]),
-        np.stack([each.mask.resize(small, Image.Resampling.NEAREST) for each in seen]),
+        np.stack([np.asarray(each.image.resize(small)) for each in seen]),
+        np.stack([np.asarray(each.mask.resize(small, Image.Resampling.NEAREST)) for each in seen]),
     )

@@ -109,4 +109,4 @@ def _preview(frames: Frames, view: View) -> Image.Image:
     marked = overlay(typical, resized_mask(view.sky.view(np.uint8)), "purple: never counted")
     if circle := view.circle:
         ImageDraw.Draw(marked).circle((circle.x, circle.y), circle.radius, outline="yellow")
-    return Image.fromarray(np.hstack([typical, marked]))
+    return Image.fromarray(np.hstack([np.asarray(typical), np.asarray(marked)]))

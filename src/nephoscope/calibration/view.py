@@ -27,7 +27,7 @@ class View:
 
 def _share_near(region: Region, radius: float) -> NDArray[np.float32]:
     blurred = Image.fromarray(region).convert("L").filter(ImageFilter.BoxBlur(radius))
-    return np.asarray(blurred, np.float32) / 255
+    return np.divide(np.asarray(blurred), 255, dtype=np.float32)
 
 
 def _change(values: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -38,7 +38,7 @@ def _change(values: NDArray[np.float32]) -> NDArray[np.float32]:
 
 def _refuse_if_alike(frames: Frames, sky: Region) -> None:
     # Blurred and levelled, so that neither noise nor exposure passes for weather.
-    small = np.stack([Image.fromarray(each).convert("L").reduce(8) for each in frames.pixels])
+    small = np.array([Image.fromarray(each).convert("L").reduce(8) for each in frames.pixels])
     inside = np.asarray(Image.fromarray(sky).convert("L").reduce(8)) > 200
     patterns = small[:, inside].astype(np.float32) + 4
     if inside.any():

@@ -53,7 +53,5 @@ def camera(
     view = find_view(frames)
     files.write(frames, view, stated_lens, site, timezone)
     circle = "a sky circle" if view.circle else "no sky circle"
-    tell(
-        f"From {len(frames.pixels)} frames: {circle}; sky in {view.sky.mean():.0%} of the frame."
-    )
+    tell(f"From {len(frames.pixels)} frames: {circle}; sky in {view.sky.mean():.0%} of the frame.")
     tell(f"Wrote {output}. Look at {files.preview}; to correct it, paint {files.horizon}.")

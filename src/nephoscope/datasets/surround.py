@@ -29,7 +29,8 @@ def mark_surround(mask: Pixels, image: Image.Image) -> Pixels:
     if circle and lit[circle.distances(small.shape) < 1].mean() > 0.7:
         outside = enlarged(circle.distances(small.shape)) > 1
         mask[outside & (mask != CLOUD)] = NO_SKY
-        mask[enlarged(small <= black + 2) & ~outside & (mask != CLOUD)] = UNLABELLED
+        unlit = enlarged(np.asarray(image.convert("L")) <= black + 2)
+        mask[unlit & ~outside & (mask != CLOUD)] = UNLABELLED
     else:
         height, width = small.shape
         inner = Circle(width / 2, height / 2, min(width, height) * (0.5 if black > 8 else 0.25))

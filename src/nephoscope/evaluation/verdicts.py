@@ -60,7 +60,8 @@ def judge(analyzer: Analyzer, dataset: Dataset, samples: Sequence[Sample]) -> It
             truth = dataset.read_mask(sample.mask, frame)
             answer = sky.draw_mask((truth.shape[1], truth.shape[0])) if sky.draw_mask else 0
             pairs = (truth * 3 + answer)[truth != UNLABELLED]
-            pixels, cover = np.bincount(pairs, minlength=9).reshape(3, 3) * 1.0, true_cover(truth)
+            pixels = np.bincount(pairs, minlength=9).reshape(3, 3).astype(np.float64)
+            cover = true_cover(truth)
         slim = replace(sky, draw_mask=None)
         return Verdict(sample, slim, label if spelling else None, pixels, cover)
 

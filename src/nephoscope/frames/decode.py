@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageFile
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from nephoscope.errors import MissingExtra, UnreadableFrame, needs_extra
 from nephoscope.frames.depth import WIDE_GREY_MODES, has_wide_colour, to_8_bits, wide_colour_samples
@@ -54,7 +54,7 @@ def load_frame(source: Source, at_least: int | None = None, limit: int = MAX_PIX
         return _decode(data, at_least, limit)
     except UnreadableFrame:
         raise
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise UnreadableFrame("not a picture in a known format") from None
     except Image.DecompressionBombError:
         raise UnreadableFrame(f"over the limit of {limit / 1e6:g} megapixels") from None

@@ -37,6 +37,7 @@ def wide_colour_samples(data: bytes) -> NDArray[np.uint16]:
         swapped = mode[:-1] + ("L" if mode.endswith("B") else "B")
         args = (swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped
         low.tile[index] = tile._replace(args=args)
-    samples = np.asarray(high)[..., :3].astype(np.uint16) << 8
+    samples = np.asarray(high)[..., :3].astype(np.uint16)
+    samples <<= 8
     samples |= np.asarray(low)[..., :3]
     return samples

@@ -40,11 +40,8 @@ def decode_fits(data: bytes, limit: int) -> Frame:
         header = {**units[0].header, **unit.header}
         stored = np.asarray(unit.data).reshape(shape)
     if data.endswith(bytes(5760)):  # more zeros than a last block's padding
-        refuse_zeroed_rows(
-            stored[-1] != header.get("BZERO", 0)
-            if shape[0] == 3
-            else stored != header.get("BZERO", 0)
-        )
+        written = stored != header.get("BZERO", 0)
+        refuse_zeroed_rows(written if planes_last else written.reshape(-1, width))
     if len(shape) == 3 and not planes_last:
         stored = np.moveaxis(stored, 0, 2)
     picture = Image.fromarray(_developed(stored, header)).convert("RGB")

@@ -26,7 +26,15 @@ class Frame:
 
     def square(self, side: int) -> Pixels:
         """(side, side, 3). Stretching keeps every region's share of the frame."""
-        return np.asarray(self.image.resize((side, side), Image.Resampling.BILINEAR, None, 2.0))
+        # Halved first, as a JPEG is while it is decoded, so that every format gives the same.
+        shrink = halvings(self.image.size, side)
+        image = self.image.reduce(shrink) if shrink > 1 else self.image
+        return np.asarray(image.resize((side, side), Image.Resampling.BILINEAR))
+
+
+def halvings(size: tuple[int, int], at_least: int) -> int:
+    """The largest power of two that `size` can be divided by, leaving no side under `at_least`."""
+    return 1 << max((min(size) // at_least).bit_length() - 1, 0)
 
 
 def check_size(width: int, height: int, limit: int = MAX_PIXELS) -> None:

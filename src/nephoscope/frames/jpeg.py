@@ -6,6 +6,7 @@ import simplejpeg
 from PIL import Image
 
 from nephoscope.errors import UnreadableFrame
+from nephoscope.frames.frame import halvings
 
 # Many webcams leave a few spare bytes before the end marker of a whole picture.
 _HARMLESS_PADDING = re.compile(r"\b\d\d? extraneous bytes before marker 0xd9")
@@ -13,7 +14,7 @@ _HARMLESS_PADDING = re.compile(r"\b\d\d? extraneous bytes before marker 0xd9")
 
 def decode_jpeg(data: bytes, size: tuple[int, int], at_least: int | None) -> Image.Image:
     # Halves, quarters and eighths are the scales that libjpeg-turbo has fast code for.
-    shrink = next((n for n in (8, 4, 2) if at_least and min(size) >= n * at_least), 1)
+    shrink = min(halvings(size, at_least), 8) if at_least else 1
     width, height = (-(-side // shrink) for side in size)
 
     def decoded(strict: bool) -> Image.Image:

@@ -29,5 +29,7 @@ def refuse_zeroed_rows(lit: NDArray[Any]) -> None:
     if len(rows := np.flatnonzero(shares)) < 2:
         return
     above, below = rows[0], len(lit) - 1 - rows[-1]
-    if below > above + 0.02 * len(lit) and shares[rows[-2]] > 0.25:
+    abrupt = shares[rows[-2]] > 0.25 and below > above + 0.02 * len(lit)
+    # Cut within the surround between two colour planes, a whole plane is missing.
+    if abrupt or (below > above + 0.3 * len(lit) and shares.max() > 0.25):
         raise UnreadableFrame(_ZEROED)

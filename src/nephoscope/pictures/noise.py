@@ -19,4 +19,4 @@ def fractal(
         finer = Image.fromarray(field).resize((cells, rows), Image.Resampling.BICUBIC)
         field = np.asarray(finer) + strength * rng.standard_normal((rows, cells), np.float32)
     field = np.asarray(Image.fromarray(field).resize((side, side), Image.Resampling.BICUBIC))
-    return ((field - field.mean()) / (field.std() + 1e-6)).astype(np.float32)
+    return np.asarray((field - field.mean()) / (field.std() + 1e-6), np.float32)

@@ -30,7 +30,7 @@ def render_sky(
     spread = 0.16 + 0.3 * reach.clip(0, 1) ** 3
     rows, columns = (((each * spread + 0.5) * 2 * side).astype(int) for each in (y, x))
     layer = fractal(rng, 2 * side, 2 * cells, 0.58)[rows, columns]
-    thickness = layer - np.quantile(layer[visible], 1 - cover) + {0: -1, 1: 0.3}.get(cover, 0)
+    thickness = layer - np.quantile(layer[visible], 1 - cover) + {0.0: -1, 1.0: 0.3}.get(cover, 0)
     opacity = (0.45 + thickness * 3).clip(0, 1)[..., None]
     shade = (1 - 0.3 * np.tanh(thickness.clip(0) * 0.6))[..., None]
 

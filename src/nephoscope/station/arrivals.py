@@ -76,7 +76,7 @@ class Arrivals:
             yield_on_timeout=True,
             ignore_permission_denied=True,
         ):
-            paths = set()
+            paths: set[Path] = set()
             for change, name in changes:
                 if change == watchfiles.Change.deleted and Path(name) == self.target:
                     return

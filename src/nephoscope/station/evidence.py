@@ -35,7 +35,7 @@ def find_stars(image: Image.Image, clear: Region) -> NDArray[np.intp]:
     highest = (peaks > near[:4].max(0)) & (peaks >= near[4:].max(0))
     spread = near[[1, 3, 4, 6]].sum(0) > 0.5 * peaks
     alone = np.abs(far).max(0) < 0.5 * peaks  # not an edge, a wire or a letter
-    return np.column_stack([rows, columns])[highest & spread & alone]
+    return np.column_stack([rows, columns]).compress(highest & spread & alone, 0)
 
 
 def shows_clear_sky(image: Image.Image, sky: Observation) -> bool:

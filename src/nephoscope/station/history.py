@@ -77,7 +77,7 @@ class History:
         with self._lock, self._db:
             added = self._db.execute(
                 "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?)",
-                (received, row["cloud_cover"], usual_view, json.dumps(row, separators=",:")),
+                (received, row["cloud_cover"], usual_view, json.dumps(row, separators=(",", ":"))),
             )
             self._db.execute("DELETE FROM frames WHERE id <= ? - ?", (added.lastrowid, self.keep))
 

@@ -63,7 +63,7 @@ def warp(example: Example, place: NDArray[np.float64], side: int, outside: int) 
 
 
 def _placement(settings: AugmentSettings, rng: Generator) -> NDArray[np.float64]:
-    zoom = rng.uniform(*sorted(settings.zoom))
+    zoom = rng.uniform(min(settings.zoom), max(settings.zoom))
     flips = rng.random(2) < 0.5 * np.array([settings.flip_horizontal, settings.flip_vertical])
     x, y = np.where(flips, -zoom, zoom)
     shift = rng.uniform(-1, 1, 2) * abs(zoom - 1)

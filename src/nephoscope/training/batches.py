@@ -127,7 +127,8 @@ class Examples(Dataset[Example]):
         row, column = rng.integers(2, size=2)
         known = example.mask if self.tasks.masks else None
         mask = None if known is None else known[row::2, column::2]
-        small = Image.fromarray(example.pixels).resize((self.side,) * 2, Image.Resampling.BILINEAR)
+        sharpness = Image.Resampling.BOX if rng.random() < 0.5 else Image.Resampling.BILINEAR
+        small = Image.fromarray(example.pixels).resize((self.side,) * 2, sharpness)
         return replace(example, pixels=np.asarray(small), mask=mask)
 
     def in_order(self, batch_size: int) -> list[list[Draw]]:

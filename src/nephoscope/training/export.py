@@ -36,7 +36,7 @@ class _FromPixels(nn.Module):
 @torch.no_grad()
 def to_onnx(network: SkyNetwork, proofs: Sequence[Pixels], fuse: bool = True) -> onnx.ModelProto:
     """Export, then check on each of `proofs`, (S, S, 3), against the network as it was trained."""
-    shipped = copy.deepcopy(network).cpu().eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    shipped = copy.deepcopy(network).cpu().eval().to(memory_format=torch.contiguous_format)
     inputs = [torch.tensor(pixels[None]) for pixels in proofs]
     expected = [shipped(as_images(pixels)) for pixels in inputs]
     if fuse:

@@ -37,6 +37,13 @@ def start_accelerator(precision: str = "auto") -> Accelerator:
     )
 
 
+def describe_hardware(accelerator: Accelerator) -> str:
+    count, precision = accelerator.num_processes, accelerator.mixed_precision.replace("no", "fp32")
+    return f"Training on {accelerator.device.type} in {precision}" + f", {count} processes" * (
+        count > 1
+    )
+
+
 class _FullPrecisionConvolution(nn.Conv2d):
     def forward(self, input: Tensor) -> Tensor:
         if not torch.is_autocast_enabled("cpu"):

@@ -1,13 +1,14 @@
 """The optimiser and its learning-rate schedule."""
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import nn
 
 from nephoscope.training.recipe import TrainingSettings
 
-DECAYS = {
+DECAYS: dict[str, Callable[[float], float]] = {
     "constant": lambda done: 1.0,
     "linear": lambda done: 1 - done,
     "cosine": lambda done: (1 + math.cos(math.pi * done)) / 2,

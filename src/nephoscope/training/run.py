@@ -20,7 +20,7 @@ from nephoscope.networks.base import FittedNetwork
 from nephoscope.sky.types import CLEAR_SKY
 from nephoscope.training.batches import Examples, as_images, collate
 from nephoscope.training.export import to_onnx, with_card
-from nephoscope.training.hardware import start_accelerator
+from nephoscope.training.hardware import describe_hardware, start_accelerator
 from nephoscope.training.material import Material, gather
 from nephoscope.training.progress import Progress, Silence
 from nephoscope.training.recipe import Recipe
@@ -48,6 +48,7 @@ def train(
     accelerator = start_accelerator(recipe.training.precision)
     progress = progress if accelerator.is_main_process else Silence()
     _describe(material, progress)
+    progress.say(describe_hardware(accelerator))
 
     start = start_network(recipe, material.labelled(), run.checkpoint.exists())
     network, tasks, side = start.network, start.blueprint.tasks, recipe.network.size

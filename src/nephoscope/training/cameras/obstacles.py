@@ -43,7 +43,7 @@ def _panel(
 def _wall_colour(canvas: Canvas, light: float) -> Colour:
     tints = [[1, 1, 1], [1.15, 1, 0.8], [1.3, 0.9, 0.7], [0.9, 0.97, 1.1], [1.05, 1, 0.9]]
     tint = np.array(tints[canvas.rng.integers(len(tints))])
-    return (canvas.tinted(light * canvas.between(0.15, 1.5), 0.05) * tint).clip(0, 250)
+    return np.asarray(canvas.tinted(light * canvas.between(0.15, 1.5), 0.05) * tint).clip(0, 250)
 
 
 def add_buildings(canvas: Canvas) -> None:
@@ -62,7 +62,7 @@ def add_buildings(canvas: Canvas) -> None:
             cv2.fillPoly(shape, [outline], 1)
             trim = (wall * canvas.between(0.2, 1.6)).tolist()
             cv2.polylines(picture, [outline], False, trim, int(canvas.between(1, 4)))
-            columns, floors = rng.integers(1, 6), rng.integers(0, 6)
+            columns, floors = int(rng.integers(1, 6)), int(rng.integers(0, 6))
             across, tall = (right - left) / columns, (height - abs(slope)) / max(floors, 1)
             fill = rng.uniform(0.3, 1)
             for column in range(columns):
@@ -154,7 +154,7 @@ def add_housing(canvas: Canvas, photo: Pixels) -> None:
         )
     )
     if canvas.chance(0.15):
-        picture = np.asarray(cv2.resize(photo[-len(photo) // 12 :], (canvas.side,) * 2)) // 2
+        picture = np.asarray(cv2.resize(photo[-len(photo) // 12 :] // 2, (canvas.side,) * 2))
     centre = points([circle.x, circle.y]).tolist()
     for ring in range(rng.integers(0, 5)):
         radius = int(circle.radius * (rng.uniform(0.9, 1.3) if ring else 0.95))
@@ -197,5 +197,5 @@ def add_text(canvas: Canvas) -> None:
     colour = rng.choice(
         [[255, 255, 255], [200, 200, 200], [255, 30, 30], [255, 255, 0], [0, 255, 0]]
     )
-    canvas.blend(canvas.flat(colour * 1.0), ink / np.float32(255))
+    canvas.blend(canvas.flat(colour * 1.0), np.divide(ink, 255, dtype=np.float32))
     canvas.mask[cv2.dilate(ink, np.ones((3, 3), np.uint8)) > 100] = NO_SKY

@@ -78,4 +78,4 @@ def shaded(picture: Pixels, gain: Field) -> Pixels:
 
 
 def points(values: Any) -> NDArray[np.int32]:
-    return np.rint(values).astype(np.int32)
+    return np.asarray(np.rint(values), np.int32)

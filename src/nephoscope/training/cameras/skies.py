@@ -72,7 +72,7 @@ def to_night(canvas: Canvas) -> None:
     lit = shaded(cloud, relief ** np.float32(canvas.rng.uniform(0.3, 1.1)))
     starless = canvas.chance(0.5 if canvas.circle else 0.75) and presence.mean() > 0.03
     canvas.pixels = _starry(canvas, grey, 0 if starless else int(canvas.between(30, 2500)))
-    canvas.blend(cv2.medianBlur(canvas.pixels, 5), presence)
+    canvas.blend(np.asarray(cv2.medianBlur(canvas.pixels, 5)), presence)
     canvas.blend(lit, presence * depth)
     _replace_sky(canvas, canvas.pixels, _sky_labels(canvas))
     canvas.night = True

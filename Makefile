@@ -1,0 +1,35 @@
+PYTHON ?= python3
+# The demo has its own environment, to show that the bare install is enough.
+BARE = .venv-demo
+FULL = .venv
+# Users' paths reach the shell through the environment, so that none is read as a command.
+export DEMO_IMAGES := $(or $(value IMAGES),demo/rendered-skies)
+unexport IMAGES
+
+.PHONY: demo test lint
+
+demo: $(BARE)/installed
+	@test -d demo/rendered-skies || $(BARE)/bin/nephoscope samples demo/rendered-skies
+	@$(if $(value IMAGES),true,echo "These sample skies are rendered, not photographed.")
+	@$(BARE)/bin/nephoscope analyze --format table --overlays demo/overlays --overwrite \
+		-- "$$DEMO_IMAGES" || test $$? = 1
+	@echo "The overlays are in demo/overlays. The command is $(BARE)/bin/nephoscope."
+
+test: $(FULL)/installed
+	$(FULL)/bin/pytest
+
+lint: $(FULL)/installed
+	$(FULL)/bin/ruff check .
+	$(FULL)/bin/ruff format --check .
+	$(FULL)/bin/mypy
+	$(FULL)/bin/lint-imports
+
+$(BARE)/installed: pyproject.toml
+	$(PYTHON) -m venv $(BARE)
+	$(BARE)/bin/pip install --quiet --disable-pip-version-check -e .
+	@touch $@
+
+$(FULL)/installed: pyproject.toml
+	$(PYTHON) -m venv $(FULL)
+	$(FULL)/bin/pip install --quiet --disable-pip-version-check -e ".[dev]"
+	@touch $@

@@ -1,0 +1,62 @@
+import json
+import socket
+
+import pytest
+from alpaca import exceptions, management
+from alpaca.observingconditions import ObservingConditions
+from alpaca.safetymonitor import SafetyMonitor
+from live import picture, station
+from support import eventually
+
+
+@pytest.fixture(scope="module")
+def live(tmp_path_factory):
+    with station(tmp_path_factory.mktemp("alpaca"), "--max-age", 4) as running:
+        yield running
+
+
+def test_ascoms_client_reads_both_devices(live):
+    address = f"127.0.0.1:{live.port}"
+    listed = {(d["DeviceType"], d["DeviceNumber"]) for d in management.configureddevices(address)}
+    assert listed == {("SafetyMonitor", 0), ("ObservingConditions", 0)}
+    monitor, weather = SafetyMonitor(address, 0), ObservingConditions(address, 0)
+    with pytest.raises(exceptions.NotConnectedException):
+        _ = monitor.IsSafe
+    monitor.Connect()
+    weather.Connected = True
+    assert (monitor.Connected, monitor.IsSafe, weather.AveragePeriod) == (True, False, 0)
+    with pytest.raises(exceptions.ValueNotSetException):
+        _ = weather.CloudCover
+
+    cover = live.send("a.jpg", picture(0.7))["cloud_cover"]
+    assert (weather.CloudCover, monitor.IsSafe) == (pytest.approx(100 * cover), False)
+    live.send("b.jpg", picture())
+    assert monitor.IsSafe is True
+    assert 0 <= weather.TimeSinceLastUpdate("CloudCover") < 4
+    assert "camera" in weather.SensorDescription("CloudCover")
+    assert [each["Name"] for each in monitor.DeviceState] == ["IsSafe", "TimeStamp"]
+    with pytest.raises(exceptions.NotImplementedException):
+        _ = weather.RainRate
+    period = live.http.put(
+        "/api/v1/observingconditions/0/averageperiod", data={"AveragePeriod": -1}
+    )
+    assert period.json()["ErrorNumber"] == 0x401
+
+    eventually(lambda: not monitor.IsSafe)
+    with pytest.raises(exceptions.ValueNotSetException):
+        _ = weather.CloudCover
+
+
+def test_transactions_are_echoed_and_nonsense_is_refused(live):
+    answer = live.http.get("/api/v1/safetymonitor/0/name?clienttransactionID=77").json()
+    assert (answer["ClientTransactionID"], answer["ErrorNumber"]) == (77, 0)
+    assert live.http.get("/api/v1/safetymonitor/1/name").status_code == 400
+    unclear = live.http.put("/api/v1/safetymonitor/0/connected", data={"Connected": "perhaps"})
+    assert unclear.status_code == 400
+
+
+def test_discovery_answers_on_loopback(live):
+    with socket.socket(type=socket.SOCK_DGRAM) as asker:
+        asker.settimeout(10)
+        asker.sendto(b"alpacadiscovery1", ("127.0.0.1", 32227))
+        assert json.loads(asker.recv(100)) == {"AlpacaPort": live.port}

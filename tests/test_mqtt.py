@@ -1,0 +1,52 @@
+import json
+import os
+import shutil
+import subprocess
+from contextlib import contextmanager
+
+from live import picture, station
+from paho.mqtt.client import CallbackAPIVersion, Client
+from support import eventually, free_port, listening, needs, started
+
+
+@contextmanager
+def broker(folder, port):
+    """A Mosquitto that wants a password. Gives the last message of each topic, by its ending."""
+    program = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin")
+    needs(program, "mosquitto")
+    passwords, settings = folder / "passwords", folder / "mosquitto.conf"
+    subprocess.run(["mosquitto_passwd", "-c", "-b", passwords, "sky", "hunter2"], check=True)
+    settings.write_text(f"listener {port} 127.0.0.1\npassword_file {passwords}\nuser root\n")
+    heard, client = {}, Client(CallbackAPIVersion.VERSION2)
+    client.username_pw_set("sky", "hunter2")
+    client.on_connect = lambda *_: client.subscribe("#")
+    client.on_message = lambda _, __, message: heard.update(
+        {message.topic.split("/", 3)[-1]: message.payload.decode()}
+    )
+    with started(program, "-c", settings):
+        eventually(lambda: listening(port))
+        client.connect("127.0.0.1", port)
+        client.loop_start()
+        yield heard
+        client.loop_stop()
+
+
+def test_home_assistant_hears_it_through_a_broker_restart_and_its_death(tmp_path):
+    port, log = free_port(), tmp_path / "log"
+    arguments = "--mqtt", f"mqtt://sky@127.0.0.1:{port}", "--max-age", 20
+    secret = os.environ | {"NEPHOSCOPE_MQTT_PASSWORD": "hunter2"}
+    with log.open("w") as file, station(tmp_path, *arguments, env=secret, stderr=file) as live:
+        with broker(tmp_path, port) as heard:
+            eventually(lambda: heard.get("availability") == "online" and "safe/config" in heard)
+            config = json.loads(heard["cloud_cover/config"])
+            assert (config["expire_after"], config["unit_of_measurement"]) == (20, "%")
+            assert config["unique_id"] and config["device"]["identifiers"]
+            live.send("a.jpg", picture())
+            eventually(lambda: json.loads(heard.get("state", "{}")).get("safe"))
+        with broker(tmp_path, port) as heard:
+            eventually(lambda: heard.get("availability") == "online" and "safe/config" in heard)
+            live.send("b.jpg", picture(1))
+            eventually(lambda: (json.loads(heard.get("state", "{}")).get("cloud_cover") or 0) > 90)
+            live.process.kill()
+            eventually(lambda: heard["availability"] == "offline")
+    assert "hunter2" not in log.read_text()

@@ -1,0 +1,128 @@
+import copy
+
+import numpy as np
+import pytest
+import timm
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import REPO
+
+from nephoscope.analysis.model import open_session
+from nephoscope.networks.channel_attention import kernel_size
+from nephoscope.networks.cloudrve import CloudRVEEncoder
+from nephoscope.networks.registry import build_network, learnable
+from nephoscope.networks.rep_block import RepBlock
+from nephoscope.networks.settings import CloudRVESettings, NetworkSettings, Tasks
+from nephoscope.training.batches import as_images
+from nephoscope.training.compare import plan
+from nephoscope.training.export import to_onnx
+from nephoscope.training.recipe import read_recipe
+from nephoscope.training.start import complete_recipe
+
+EVERYTHING = Tasks(classes=tuple("abcdefg"), masks=True)
+BLOCKS = st.builds(
+    CloudRVESettings,
+    pointwise_branches=st.sampled_from([1, 2]),
+    channel_attention=st.sampled_from(["none", "eca", "neca"]),
+)
+
+
+def built(arch="cloudy-net", size=64, **own):
+    values = {"arch": arch, "size": size, "pretrained": False, **own}
+    return build_network(NetworkSettings.parse(values, ""), learnable(arch, EVERYTHING))
+
+
+@torch.no_grad()
+def as_if_trained(network, seed, spread=0.5):
+    torch.manual_seed(seed)
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.running_mean.normal_(0, spread)
+            layer.running_var.uniform_(0.5, 2)
+            layer.weight.mul_(torch.rand_like(layer.weight) + 0.5)
+            layer.bias.normal_(0, spread)
+        elif isinstance(layer, torch.nn.Conv1d):
+            layer.weight.normal_()
+    return network.eval()
+
+
+@given(
+    BLOCKS, st.sampled_from([3, 8]), st.sampled_from([1, 2]), st.integers(5, 12), st.integers(0, 99)
+)
+def test_a_fused_block_is_one_3x3_that_agrees(variant, inputs, stride, side, seed):
+    block = as_if_trained(RepBlock(inputs, 8, stride, variant), seed)
+    fused, maps = copy.deepcopy(block), torch.randn(2, inputs, side, side)
+    fused.fuse()
+    assert [each.kernel_size for each in fused.branches.values()] == [(3, 3)]
+    torch.testing.assert_close(fused(maps), block(maps), atol=1e-4, rtol=1e-4)
+
+
+@settings(max_examples=2)
+@given(BLOCKS, st.integers(0, 99))
+def test_trained_and_exported_cloudrve_agree(variant, seed):
+    network = as_if_trained(built("cloudrve", cloudrve=variant), seed, 0.1)
+    proof, other = np.random.default_rng(seed).integers(256, size=(2, 64, 64, 3), dtype=np.uint8)
+    exported = to_onnx(network, [proof])
+    kernels = [each.dims[2:] for each in exported.graph.initializer if len(each.dims) == 4]
+    assert (kernels.count([3, 3]), b"site-packages" in exported.SerializeToString()) == (22, False)
+    (answer,) = open_session(exported.SerializeToString()).run(None, {"pixels": other[None]})
+    expected = network(as_images(torch.tensor(other[None])))["type"].detach().numpy()
+    np.testing.assert_allclose(answer, expected, atol=1e-3 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("attention", ["none", "eca", "neca"])
+def test_cloudrve_starts_out_as_the_repvgg_it_was_given(attention):
+    repvgg = as_if_trained(timm.create_model("repvgg_a0"), 0, 0.1)
+    encoder = CloudRVEEncoder(CloudRVESettings(channel_attention=attention)).eval()
+    encoder.load_repvgg(repvgg.state_dict())
+    for name, gates in encoder.named_parameters():
+        if "gates" in name:
+            gates.data.zero_()
+    images = torch.rand(1, 3, 64, 64)
+    expected = repvgg.forward_features(encoder.normalise(images))
+    torch.testing.assert_close(encoder(images)[-1], expected, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("width", "mebibytes"), [("a0", 32.9), ("a2", 112.6)])
+def test_cloudrves_sizes(width, mebibytes):
+    parameters = built("cloudrve", cloudrve={"width": width}).parameters()
+    assert sum(each.numel() for each in parameters) / 2**18 == pytest.approx(mebibytes, abs=0.1)
+    assert [kernel_size(channels) for channels in (48, 96, 128, 1408)] == [3, 3, 5, 5]
+
+
+SMALL = "mobilenetv3_small_050"
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        *({"arch": a} for a in ("cloudrve", "cloudnet", "timm:resnet10t", "torchvision:googlenet")),
+        *(
+            {"cloudy_net": {"encoder": e}}
+            for e in ("cloudrve", "vgg11", "regnety_002", "resnet10t")
+        ),
+        {"cloudy_net": {"encoder": "convnext_atto", "decoder_widths": [8] * 5, "colour_width": 0}},
+        {"cloudy_net": {"encoder": SMALL, "levels": 1}},
+        {"cloudy_net": {"encoder": SMALL, "levels": 2, "level_weights": [0.3, 0.7]}},
+        {"cloudy_net": {"encoder": SMALL, "attention_heads": 0}, "size": 75},
+    ],
+    ids=str,
+)
+def test_every_part_of_every_network_gets_a_gradient(values):
+    network, side = built(**values), values.get("size", 64)
+    outputs = network(torch.rand(2, 3, side, side))
+    assert outputs["type"].shape == (2, 7)
+    assert "arch" in values or outputs["mask"].shape == (2, 3, side, side)
+    sum(each.square().mean() for each in outputs.values()).backward()
+    assert [name for name, each in network.named_parameters() if each.grad is None] == []
+
+
+@pytest.mark.parametrize("path", sorted((REPO / "recipes").rglob("*.toml")), ids=lambda p: p.stem)
+def test_every_recipe_is_valid(path, tmp_path):
+    values = read_recipe(path)
+    several = "variants" in values
+    recipes = (
+        [t.recipe for t in plan(values, tmp_path, path)] if several else [complete_recipe(values)]
+    )
+    assert len({each.model_dump_json(exclude={"name"}) for each in recipes}) == len(recipes)

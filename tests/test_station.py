@@ -1,0 +1,144 @@
+import io
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from live import picture, station
+from PIL import Image, ImageDraw
+from support import browser_page, eventually, run
+
+from nephoscope.pictures.overlay import encoded
+
+
+@pytest.fixture(scope="module")
+def live(tmp_path_factory):
+    with station(tmp_path_factory.mktemp("station")) as running:
+        yield running
+
+
+def test_history_survives_a_kill_and_exports_analyzes_rows(tmp_path):
+    with station(tmp_path, "--timezone", "UTC") as live:
+        assert live.latest()["safe"] is False
+        assert live.send("20240628/day/ccd1_20240628_120000.jpg", picture(1))["safe"] is False
+        assert live.send("20240628/day/ccd1_20240628_120100.jpg", picture())["safe"] is True
+        eventually(lambda: len(live.history()) == 2)
+    with station(tmp_path, "--timezone", "UTC") as live:
+        latest = live.latest()
+        assert (latest["sky_type"], latest["safe"], latest["age_seconds"]) == ("clear", False, None)
+        expected = run("analyze", live.folder, "--timezone", "UTC").out
+        assert live.http.get("/api/history.csv").text == expected
+        second = "serve", "--watch", live.folder, "--state", tmp_path / "state", "--port", 0
+        assert "Another station" in run(*second, status=2).err
+        live.process.terminate()
+        assert live.process.wait(30) == 0
+
+
+def test_a_frozen_camera_goes_unsafe_though_its_clock_runs(tmp_path):
+    frozen = Image.open(io.BytesIO(picture()))
+    with station(tmp_path, "--max-age", 3, watch="frames/latest.jpg") as live:
+        deadline, verdicts = time.monotonic() + 5, []
+        while time.monotonic() < deadline:
+            stamped = frozen.copy()
+            ImageDraw.Draw(stamped).text((2, 2), str(time.time()))
+            (live.folder / "latest.jpg").unlink(missing_ok=True)
+            verdicts.append(live.send("latest.jpg", encoded(stamped, "JPEG", quality=92)))
+        assert verdicts[0]["safe"]
+        assert "no new picture" in verdicts[-1]["reason"]
+        assert live.http.get("/api/health").json()["status"] == "degraded"
+        assert live.send("latest.jpg", picture())["safe"]
+
+
+def test_a_half_written_frame_is_waited_for_and_byproducts_are_skipped(live):
+    before, whole = len(live.history()), picture(0.5)
+    (live.folder / "thumbnails").mkdir()
+    for name in ("thumbnails/a.jpg", "keogram-1.jpg", "Startrails.jpg", ".a.jpg"):
+        (live.folder / name).write_bytes(whole)
+    (live.folder / "slow.jpg").write_bytes(whole[:5000])
+    time.sleep(1)
+    assert len(live.history()) == before
+    assert live.send("slow.jpg", whole)["status"] == "ok"
+    eventually(lambda: len(live.history()) == before + 1)
+    assert Image.open(io.BytesIO(live.http.get("/api/latest/mask.png").content)).size == (320, 320)
+
+
+def test_a_frame_that_stays_broken_is_unsafe(live):
+    assert live.send("good.jpg", picture())["safe"]
+    latest = live.send("broken.jpg", picture()[:3000])
+    assert (latest["status"], latest["safe"]) == ("unreadable", False)
+
+
+def test_a_folder_made_again_is_still_watched(live):
+    shutil.rmtree(live.folder)
+    live.folder.mkdir()
+    time.sleep(1.5)
+    assert live.send("again.jpg", picture())["status"] == "ok"
+
+
+def test_uploads_are_answered_and_forgotten(live, analyzer):
+    latest, frame = live.send("cloudy.jpg", picture(1)), picture()
+    eventually(lambda: live.history()[-1]["path"].endswith("cloudy.jpg"))
+    rows = live.history()
+    for body in ({"content": frame}, {"files": {"file": ("a.jpg", frame)}}):
+        row = live.http.post("/api/analyze", **body).json()
+        assert row["cloud_cover"] == analyzer.analyze(frame).cloud_cover
+    assert (live.history(), live.latest()["number"]) == (rows, latest["number"])
+
+
+def test_uploads_are_capped_and_name_no_path(live):
+    def status(**body):
+        return live.http.post("/api/analyze", **body).status_code
+
+    assert status(content=bytes(21 << 20)) == 413
+    assert status(content=iter([bytes(1 << 20)] * 21)) == 413
+    assert status(content=encoded(Image.new("1", (5000, 5000)), "PNG")) == 422
+    assert status(content=str(live.folder / "cloudy.jpg")) == 422
+    assert live.http.get("/api/latest", headers={"Host": "sky.example"}).status_code == 403
+
+
+def test_a_crowd_gets_results_or_busy_while_health_answers(live):
+    frame = picture(0.5)
+    with ThreadPoolExecutor(32) as crowd:
+        sent = [crowd.submit(live.http.post, "/api/analyze", content=frame) for _ in range(96)]
+        assert live.http.get("/api/health").status_code == 200
+        assert live.http.get("/api/v1/safetymonitor/0/name").status_code == 200
+    assert {200} <= {each.result().status_code for each in sent} <= {200, 503}
+
+
+def test_the_page_follows_the_camera_and_takes_a_photo(live):
+    live.send("page.jpg", picture())
+    with browser_page(viewport={"width": 360, "height": 740}) as page:
+        page.goto(str(live.http.base_url))
+        page.wait_for_selector("#verdict.safe")
+        assert page.inner_text("#live .type") == "clear"
+        live.send("page2.jpg", picture(1))
+        page.wait_for_selector("#verdict:not(.safe)")
+        page.wait_for_selector("#history path.cover", state="attached")
+        page.fill("#live input", "25")
+        assert "75%" in page.get_attribute("#live .tint", "style")
+        photo = {"name": "<b>.jpg", "mimeType": "image/jpeg", "buffer": picture()}
+        page.set_input_files("#drop input", photo)
+        page.wait_for_selector("#upload .view")
+        assert page.inner_text("#upload-note") == "<b>.jpg"
+        assert page.inner_text("#upload .type") == "clear"
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        page.click("text=API")
+        page.wait_for_selector("h2:has-text('/api/analyze')")
+
+
+def test_without_a_camera_it_is_the_drop_page(tmp_path):
+    with station(tmp_path, watch=None, cwd=tmp_path) as live, browser_page() as page:
+        page.goto(str(live.http.base_url), wait_until="networkidle")
+        assert page.is_visible("#drop") and not page.is_visible("#live")
+    assert [path.name for path in tmp_path.iterdir()] == ["frames"]
+
+
+def test_what_cannot_work_is_refused_at_start(tmp_path, types_only):
+    watch = "serve", "--watch", tmp_path
+    assert "no mask" in run(*watch, "--model", types_only, status=2).err
+    assert "fraction" in run(*watch, "--max-cover", 30, status=2).err
+    assert (
+        "Nothing to watch" in run("serve", "--watch", tmp_path / "typo", "--port", 0, status=2).err
+    )
+    refusal = run(*watch, "--mqtt", "mqtt://me:hunter2@127.0.0.1", status=2).err
+    assert "NEPHOSCOPE_MQTT_PASSWORD" in refusal and "hunter2" not in refusal

@@ -1,0 +1,152 @@
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+from support import NEPHOSCOPE, TINY, eventually, free_port, rows_in, run, started, train_tiny
+
+from nephoscope import Analyzer
+from nephoscope.networks.settings import Tasks
+from nephoscope.training.augment import ANY_SKY, Example
+from nephoscope.training.cameras.scene import through_another_camera
+from nephoscope.training.optimiser import rate_factor
+from nephoscope.training.progress import Silence
+from nephoscope.training.recipe import TeacherSettings, TrainingSettings
+from nephoscope.training.teacher import teach
+
+EPOCHS = "--epochs", 20
+
+
+@pytest.fixture(scope="module")
+def trained(dataset, tmp_path_factory):
+    return train_tiny(dataset, tmp_path_factory.mktemp("runs") / "tiny", *EPOCHS)
+
+
+def scores_of(model, dataset):
+    return json.loads(run("evaluate", dataset, "--model", model, "--json").out)
+
+
+def test_a_run_learns_and_leaves_one_model_file(trained, dataset):
+    scores = scores_of(trained, dataset)
+    assert scores["mask"]["pixel_accuracy"] > 0.85
+    assert scores["type"]["top1"] > 0.6
+    files = {path.name for path in trained.iterdir()}
+    assert files == {"model.onnx", "weights.safetensors", "run.json", "split.csv"}
+    assert str(dataset.parent).encode() not in (trained / "model.onnx").read_bytes()
+    assert "--resume" in run("train", dataset, "-o", trained, status=2).err
+
+
+def test_a_killed_run_resumes_to_the_same_weights(trained, dataset, tmp_path):
+    folder = tmp_path / "run"
+    with started(*NEPHOSCOPE, "train", dataset, "-o", folder, *TINY, *EPOCHS):
+        eventually((folder / "checkpoint.safetensors").exists, 300)
+    changed = run("train", dataset, "-o", folder, "--resume", "--epochs", 5, status=2)
+    assert "training.epochs was 20" in changed.err
+    assert "Epoch 1/" not in run("train", dataset, "-o", folder, "--resume").err
+    resumed, whole = (load_file(each / "weights.safetensors") for each in (folder, trained))
+    for name, tensor in whole.items():
+        np.testing.assert_array_equal(resumed[name], tensor, name)
+
+
+def test_two_processes_train_one_model(dataset, tmp_path):
+    launcher = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", 2
+    address = "--master-addr", "127.0.0.1", "--master-port", free_port()
+    job = "-m", "nephoscope", "train", dataset, "-o", tmp_path / "run", *TINY, "--epochs", 30
+    done = subprocess.run(
+        list(map(str, (*launcher, *address, *job))), capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count("Epoch 30/30") == 1
+    assert "2 processes" in done.stderr
+    assert scores_of(tmp_path / "run", dataset)["mask"]["pixel_accuracy"] > 0.8
+
+
+def test_adapting_to_masks_keeps_the_types(dataset, analyzer, sky, tmp_path):
+    masks_only = shutil.copytree(dataset, tmp_path / "set", ignore=shutil.ignore_patterns("*.csv"))
+    short = "--epochs", 1, "--set", "training.min_epoch_images=32"
+    told = run("train", masks_only, "--init", "bundled", "-o", tmp_path / "run", *short).err
+    assert "val before" in told and "val after" in told
+    before, after = (
+        each.model.run(np.asarray(sky.image.resize((each.model.card.size,) * 2)))
+        for each in (analyzer, Analyzer(tmp_path / "run"))
+    )
+    np.testing.assert_allclose(after["type"], before["type"], atol=0.05)
+    assert np.abs(after["mask"] - before["mask"]).max() > 0.1
+
+
+def test_other_classes_are_reported_by_their_own_names(dataset, tmp_path):
+    for label, name in (("clear", "Blue"), ("stratocumulus", "grey sky")):
+        (tmp_path / "set" / name).mkdir(parents=True)
+        for image in dataset.glob(f"images/{label}*"):
+            shutil.copy(image, tmp_path / "set" / name)
+    train_tiny(tmp_path / "set", tmp_path / "run", "--arch", "heinle-knn")
+    (row,) = run("analyze", dataset / "images/clear0.png", "--model", tmp_path / "run").rows
+    assert (row["sky_type"], row["cloud_cover"], "p_grey sky" in row) == ("Blue", "", True)
+
+
+def test_compare_gives_one_table_and_goes_on_where_it_stopped(dataset, tmp_path):
+    (recipe := tmp_path / "recipe.toml").write_text("""
+        compare.seeds = [0, 1]
+        training.epochs = 1
+        variants."Red/blue".network.arch = "red-blue"
+        variants.CloudNet.network.arch = "cloudnet"
+    """)
+    command = "compare", recipe, dataset, "-o", tmp_path / "out", *TINY
+    run(*command)
+    shutil.rmtree(tmp_path / "out/red-blue/seed-1")
+    assert run(*command).err.count("finished already") == 3
+    threshold, network = rows_in(tmp_path / "out/table.csv")
+    assert float(threshold["made pixel_accuracy"]) > 85
+    assert (threshold["made pixel_accuracy sd"], threshold["made top1"]) == ("0.0", "")
+    assert float(network["parameters (M)"]) > 5
+    assert (tmp_path / "out/curves.png").exists()
+
+
+def test_explain_draws_each_model_and_prints_c_moes_weights(trained, dataset, tmp_path):
+    models = "--model", trained, "--model", "bundled"
+    ran = run("explain", dataset / "images/cumulus0.png", *models, "-o", tmp_path / "a.png")
+    lines = ran.out.splitlines()
+    assert len(lines) == 2
+    for line in lines:
+        weights = [float(part.split()[-1]) for part in line.split("weights:")[1].split(",")]
+        assert (len(weights), sum(weights)) == (4, pytest.approx(1, abs=0.02))
+    assert (tmp_path / "a.png").stat().st_size > 50_000
+
+
+def test_cloudrves_rate_rises_and_falls_in_straight_lines():
+    settings = TrainingSettings(schedule="linear", warmup=0.2)
+    rates = [rate_factor(step, 10, settings) for step in (0, 1, 2, 6, 9)]
+    assert rates == [0.5, 1, 1, 0.5, 0.125]
+
+
+def test_made_up_cameras_keep_masks_true(sky):
+    """Cloud, as they label it, stays brighter in red than the clear sky beside it."""
+    example, brighter = Example(np.asarray(sky.image), sky.mask, 0, 1), []
+    for seed in range(80):
+        seen = through_another_camera(example, example, np.random.default_rng(seed))
+        assert set(np.unique(seen.mask)) <= {0, 1, 2, 255}
+        clear, cloud = (seen.pixels[..., 0][seen.mask == value] for value in (1, 2))
+        if min(clear.size, cloud.size) > 2000:
+            brighter.append(np.median(cloud) > np.median(clear))
+    assert len(brighter) > 40 and np.mean(brighter) > 0.95
+
+
+def test_a_teacher_fills_gaps_and_leaves_labels(sky, monkeypatch):
+    import timm
+
+    untrained = timm.create_model("test_vit", img_size=64)
+    monkeypatch.setattr("nephoscope.training.teacher.timm_model", lambda *_: untrained)
+    monkeypatch.setattr("nephoscope.training.teacher.PROBE_STEPS", 80)
+    whole = Example(np.asarray(sky.image), sky.mask, 0)
+    gappy = replace(whole, mask=sky.mask.copy(), label=1)
+    gappy.mask[150:300, 150:300] = 255
+    tasks = Tasks(classes=("a", "b"), masks=True)
+    first, second = teach([whole, gappy], tasks, TeacherSettings(size=64), Silence())
+    filled = (gappy.mask == 255) & (second.mask < ANY_SKY)
+    assert filled.sum() > 10_000 and np.mean(second.mask[filled] == sky.mask[filled]) > 0.95
+    assert (first.mask == sky.mask).all()
+    assert first.opinion.votes.sum() == pytest.approx(1)
