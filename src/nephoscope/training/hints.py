@@ -37,15 +37,30 @@ def completed_mask(example: Example, chances: NDArray[np.float32], sure: float) 
     overcast = not (mask == CLEAR).any() and np.mean(chances[CLEAR] > 0.3) < 0.01
     guess[(chances[CLOUD] > sure) & (overcast | _textured(pixels))] = CLOUD
     ground = (chances[NO_SKY] > sure) | (mask == NO_SKY)
+    fisheye = ground[0, 0] and ground[0, -1]
+    if not fisheye:
+        gaps = _blue_gaps(pixels, guess != UNLABELLED)
+        guess[gaps] = np.where(chances[CLOUD][gaps] < 0.95, CLEAR, ANY_SKY)
     if ground.any():
         # It misses small obstacles on the skyline too.
         from_ground = cv2.distanceTransform((~ground).view(np.uint8), cv2.DIST_L2, 3)
-        fisheye = ground[0, 0] and ground[0, -1]
         guess[from_ground < len(mask) * (0.1 if fisheye else 0.04)] = UNLABELLED
         if not fisheye:
             guess = _with_skyline(guess, ground, pixels)
     decided = (guess == CLEAR) | (guess == CLOUD)
     return np.where((mask == UNLABELLED) | ((mask == ANY_SKY) & decided), guess, mask)
+
+
+def _blue_gaps(pixels: Pixels, sky: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Where the sky plainly has two colours, the bluer, though it be pale."""
+    red, _, blue = cv2.split(cv2.blur(pixels, (3, 3)).astype(np.float32))
+    ratio = np.asarray(200 * (red + 1) / (blue + 1)).clip(0, 200).astype(np.uint8)
+    if sky.any():
+        middle = cv2.threshold(ratio[sky], 0, 1, cv2.THRESH_OTSU)[0]
+        bluer, whiter = sky & (ratio <= middle), sky & (ratio > middle)
+        if bluer.any() and whiter.any() and ratio[whiter].mean() - ratio[bluer].mean() > 26:
+            return np.asarray(sky & (ratio < min(middle - 4, 165)) & (blue > 130))
+    return np.zeros_like(sky)
 
 
 def _textured(pixels: Pixels) -> NDArray[np.bool_]:

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.random import Generator
 
-from nephoscope.sky.cover import CLOUD, NO_SKY
 from nephoscope.training.augment import UNKNOWN, Example
 from nephoscope.training.cameras import obstacles, skies, views
 from nephoscope.training.cameras.cards import to_no_sky
@@ -16,14 +15,14 @@ _DRAWN_SKIES = (skies.to_clear_day, skies.to_clear_day, skies.to_clear_night, sk
 def through_another_camera(example: Example, other: Example, rng: Generator) -> Example:
     """`other` lends its ground, and its pixels as a texture."""
     if views.is_fisheye(example):
-        flat = rng.random() < (0.15 if example.label == UNKNOWN else 0.35)
+        flat = rng.random() < (0.15 if example.label == UNKNOWN else 0.4)
         canvas = views.flat_crop(example, rng) if flat else views.upright_circle(example, rng)
         label = UNKNOWN if flat else example.label  # a crop may miss the clouds that name the sky
     else:
         canvas, label = views.photo(example, rng), example.label
         if canvas.chance(0.1):
             views.bent_to_circle(canvas)
-        elif canvas.chance(0.85):
+        elif canvas.chance(0.6 if _has_outlined_clouds(canvas) else 0.9):
             develop(canvas, 0.5)
             return Example(canvas.pixels, canvas.mask, label, example.daylight)
     if canvas.chance(0.05):
@@ -44,14 +43,18 @@ def through_another_camera(example: Example, other: Example, rng: Generator) -> 
     return Example(canvas.pixels, canvas.mask, label, daylight)
 
 
+def _has_outlined_clouds(canvas: Canvas) -> bool:
+    shares = np.bincount(canvas.mask[::8, ::8].ravel(), minlength=256)[1:]
+    clear, cloud, unknown = shares[0], shares[1], shares[2:].sum()
+    return not canvas.night and bool(unknown < 0.25 * shares.sum() and clear > 0.05 * cloud)
+
+
 def _repaint_sky(canvas: Canvas) -> bool:
-    sky = canvas.mask[::8, ::8][canvas.mask[::8, ::8] != NO_SKY]
-    labelled_day = not canvas.night and sky.size and np.mean(sky > CLOUD) < 0.03
     repainted = True
     if canvas.chance(0.14):
         _DRAWN_SKIES[canvas.rng.integers(len(_DRAWN_SKIES))](canvas)
-    elif labelled_day and canvas.chance(0.33 if canvas.circle else 0.5):
-        (skies.to_night if canvas.chance(0.7) else skies.to_other_day)(canvas)
+    elif _has_outlined_clouds(canvas) and canvas.chance(0.3 if canvas.circle else 0.55):
+        (skies.to_night if canvas.chance(0.75) else skies.to_other_day)(canvas)
     else:
         repainted = False
     if canvas.chance(0.08 if not repainted else 0.25 if canvas.night else 0.5):
@@ -62,7 +65,7 @@ def _repaint_sky(canvas: Canvas) -> bool:
 def _obstruct(canvas: Canvas, other: Example) -> None:
     if canvas.chance(0.25):
         skies.add_specks(canvas)
-    if canvas.chance(0.25 if canvas.circle else 0.55):
+    if canvas.chance(0.25 if canvas.circle else 0.6):
         return
     for add, probability in (
         (obstacles.add_trees, 0.5),

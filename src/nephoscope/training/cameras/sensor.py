@@ -19,9 +19,14 @@ def develop(canvas: Canvas, strength: float = 1) -> None:
     )
     gains = np.exp(rng.normal(0, cast, 3) + darkening * strength)
     if not colourless and canvas.chance(0.15 * strength**2):  # a fixed, wrong white balance
-        gains *= np.exp(rng.uniform(-0.2, 0.3) * np.array([-1, -0.2, 0.7]))
+        gains *= np.exp(rng.uniform(-0.2, 0.35) * np.array([-1, -0.2, 0.7]))
+    if not (canvas.night or canvas.circle) and canvas.chance(0.6 * strength**2):
+        gains *= rng.uniform(130, 225) / (canvas.pixels[::8, ::8, 2].mean() + 10)  # set for the sky
     mix = gains[:, None] * (saturation * np.eye(3) + (1 - saturation) * LUMA)
     tone = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.18 * strength))
+    if canvas.chance(0.2 * strength**2):  # haze and stray light
+        veil = rng.uniform(0, 0.12 if canvas.night or canvas.circle else 0.35)
+        tone += veil * (255 - tone)
     pixels = cv2.LUT(cv2.transform(canvas.pixels, mix), np.rint(tone).astype(np.uint8))
     if canvas.chance(0.15 * strength):
         pixels = cv2.GaussianBlur(pixels, (0, 0), canvas.between(0.6, 2))

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from nephoscope.pictures.noise import Field
-from nephoscope.sky.cover import CLEAR, CLOUD, NO_SKY, UNLABELLED, Pixels
+from nephoscope.sky.cover import CLEAR, CLOUD, NO_SKY, Pixels
 from nephoscope.training.cameras.paint import Canvas, Colour, points, shaded
 
 # Sodium lamps, LEDs, the moon, an unbalanced green channel, a sensor with no infrared filter.
@@ -38,7 +38,7 @@ def _replace_sky(canvas: Canvas, picture: Pixels, mask: Pixels | int) -> None:
 def _starry(canvas: Canvas, grey: float, stars: int) -> Pixels:
     rng, side = canvas.rng, canvas.side
     base = _night_colour(canvas, grey)
-    sky = _gradient(canvas, base, base * canvas.tinted(canvas.between(0.6, 1.7), 0.05))
+    sky = _gradient(canvas, base, base * canvas.tinted(canvas.between(0.55, 2), 0.05))
     lights = np.zeros((side, side), np.float32)
     rows, columns = rng.integers(side, size=(2, stars))
     lights[rows, columns] = canvas.between(60, 260) * (rng.pareto(1.8, stars) + 0.4)
@@ -55,20 +55,23 @@ def _cloud_layer(canvas: Canvas) -> tuple[Field, Field, Field]:
     whiteness = (red + 1) / (blue + 1)
     thin, thick = np.percentile(whiteness[::4, ::4][some], [5, 80])
     depth = 0.35 + 0.65 * ((whiteness - float(thin)) / float(thick - thin + 0.02)).clip(0, 1)
-    presence = cv2.GaussianBlur(known.astype(np.float32), (0, 0), canvas.between(1, 5))
+    presence = cv2.GaussianBlur(
+        known.astype(np.float32), (0, 0), canvas.between(1, 4 if canvas.circle else 9)
+    )
     relief = (red / (float(red[::4, ::4][some].mean()) + 1)).clip(0.3, 1.6)
     return np.asarray(presence, np.float32), np.asarray(depth, np.float32), relief.astype("f4")
 
 
 def _sky_labels(canvas: Canvas) -> Pixels:
-    return np.where(canvas.mask == NO_SKY, UNLABELLED, canvas.mask).astype(np.uint8)
+    """Whatever was not cloud has been painted over with clear sky."""
+    return np.where(canvas.mask == CLOUD, CLOUD, CLEAR).astype(np.uint8)
 
 
 def to_night(canvas: Canvas) -> None:
-    """The same clouds, lit from a town or by the moon. Needs a mask of every pixel."""
+    """The same clouds, lit from a town or by the moon."""
     presence, depth, relief = _cloud_layer(canvas)
     grey = canvas.between(14, 100)
-    cloud = canvas.flat(_night_colour(canvas, min(grey * canvas.between(1.5, 3.5), 210)))
+    cloud = canvas.flat(_night_colour(canvas, min(grey * canvas.between(1.5, 4), 210)))
     lit = shaded(cloud, relief ** np.float32(canvas.rng.uniform(0.3, 1.1)))
     starless = canvas.chance(0.5 if canvas.circle else 0.75) and presence.mean() > 0.03
     canvas.pixels = _starry(canvas, grey, 0 if starless else int(canvas.between(30, 2500)))
@@ -79,7 +82,7 @@ def to_night(canvas: Canvas) -> None:
 
 
 def to_other_day(canvas: Canvas) -> None:
-    """Some of the same clouds, before a drawn sky. Needs a mask of every pixel."""
+    """Some of the same clouds, before a drawn sky."""
     thinned = canvas.noise(3) < canvas.rng.normal(-0.3, 0.8)
     canvas.mask = np.where(thinned & (canvas.mask != NO_SKY), np.uint8(CLEAR), canvas.mask)
     presence, depth, relief = _cloud_layer(canvas)
