@@ -45,8 +45,10 @@ class PictureFolders:
         if self.masks and (pixels := sky.mask) is not None:
             mask = mask_png(pixels)
         if self.overlays and sky.size:
-            shorter = min(sky.size) * OVERLAY_SIDE // max(sky.size)
-            image = load_frame(content, max(shorter, 1)).image
+            # Halved until it fits, which a JPEG's decoder does for nothing.
+            shrink = 1 << ((max(sky.size) - 1) // OVERLAY_SIDE).bit_length()
+            image = load_frame(content, shorter := max(min(sky.size) // shrink, 1)).image
+            image = image.reduce(max(min(image.size) // shorter, 1))
             picture = encoded(overlay(image, sky.draw_mask, sky.summary()), "JPEG", quality=88)
         return Analysed(replace(sky, draw_mask=None), mask, picture)
 

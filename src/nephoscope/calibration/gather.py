@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 import numpy as np
 from PIL import Image
@@ -28,12 +29,15 @@ class Frames:
     #: (N, H, W, 3) and (N, H, W), no larger than WORKING_SIDE.
     pixels: Pixels
     masks: Pixels
+    #: From the first to the last, if they all have a clock.
+    span: timedelta | None
 
 
 @dataclass(frozen=True)
 class _Seen:
     size: tuple[int, int]
     daylight: bool
+    clock: datetime | None
     image: Image.Image
     mask: Image.Image
 
@@ -64,7 +68,7 @@ def gather_frames(sources: Sequence[str], analyzer: Analyzer) -> Frames:
             return None
         image = shrunk(load_frame(content, WORKING_SIDE).image, WORKING_SIDE)
         mask = Image.fromarray(sky.draw_mask(image.size))
-        return _Seen(sky.size, sky.daylight is not False, image, mask)
+        return _Seen(sky.size, sky.daylight is not False, sky.local_time, image, mask)
 
     seen = [each for each in ordered_map(look, _drawn_evenly(sources)) if each]
     if len(seen) < MIN_FRAMES:
@@ -82,8 +86,10 @@ def gather_frames(sources: Sequence[str], analyzer: Analyzer) -> Frames:
     by_day = [each for each in seen if each.daylight]
     seen = by_day if len(by_day) >= 2 * MIN_FRAMES else seen  # a horizon is plainest by day
     small = next(each.image.size for each in seen if each.size == size or each is seen[-1])
+    clocks = [each.clock for each in seen if each.clock]
     return Frames(
         size,
         np.stack([np.asarray(each.image.resize(small)) for each in seen]),
         np.stack([np.asarray(each.mask.resize(small, Image.Resampling.NEAREST)) for each in seen]),
+        max(clocks) - min(clocks) if len(clocks) == len(seen) else None,
     )

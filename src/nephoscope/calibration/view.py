@@ -1,6 +1,7 @@
 """Where a camera sees sky: what changes from frame to frame, and what the model calls sky."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,8 @@ from nephoscope.sky.cover import NO_SKY
 
 #: The sky's pattern must differ between frames by this share of its brightness.
 MIN_CHANGE = 0.03
+#: In less time than this, the sun and any shade that follows it seem fixed.
+MIN_SPAN = timedelta(minutes=30)
 #: What changes less than this share of what the sky does is standing still.
 STILL = 0.15
 #: An edge is fixed if its direction agrees this well across the frames, from 0 to 1.
@@ -36,6 +39,12 @@ def _change(values: NDArray[np.float32]) -> NDArray[np.float32]:
     return change
 
 
+def _is_one_run(patterns: NDArray[np.float32]) -> bool:
+    """Whether most frames have a near twin among the others."""
+    likeness = np.corrcoef(patterns) - np.eye(len(patterns))
+    return bool(np.median(likeness.max(0)) > 0.7)
+
+
 def _refuse_if_alike(frames: Frames, sky: Region) -> None:
     # Blurred and levelled, so that neither noise nor exposure passes for weather.
     small = np.array([Image.fromarray(each).convert("L").reduce(8) for each in frames.pixels])
@@ -43,7 +52,12 @@ def _refuse_if_alike(frames: Frames, sky: Region) -> None:
     patterns = small[:, inside].astype(np.float32) + 4
     if inside.any():
         patterns /= patterns.mean(1, keepdims=True)
-    if not inside.any() or np.median(_change(patterns)) < MIN_CHANGE:
+    brief = frames.span is not None and frames.span < MIN_SPAN
+    if (
+        not inside.any()
+        or np.median(_change(patterns)) < MIN_CHANGE
+        or (brief and _is_one_run(patterns))
+    ):
         raise NephoscopeError(
             "The frames are too alike to tell the sky from what never moves. "
             "Give frames from different hours and weathers."

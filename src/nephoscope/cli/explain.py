@@ -10,7 +10,7 @@ from nephoscope.files import refuse_to_overwrite
 
 
 def explain(
-    images: Annotated[list[Path], Argument(metavar="IMAGE...", help="Frames to explain.")],
+    images: Annotated[list[Path], Argument(metavar="IMAGE", help="Frames to explain.")],
     output: Annotated[
         Path, Option("--output", "-o", metavar="FILE", help="A .png, .jpg, .svg or .pdf file.")
     ],

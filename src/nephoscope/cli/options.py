@@ -10,11 +10,11 @@ from nephoscope.errors import NephoscopeError
 
 Sources = Annotated[
     list[str],
-    Argument(metavar="SOURCE...", help="Frames, folders, globs, zip or tar files, videos or URLs."),
+    Argument(metavar="SOURCE", help="Frames, folders, globs, zip or tar files, videos or URLs."),
 ]
 DatasetPath = Annotated[Path, Argument(metavar="DATASET", help="A dataset's folder or manifest.")]
 DatasetPaths = Annotated[
-    list[Path], Argument(metavar="DATASET...", help="Each dataset's folder or manifest.")
+    list[Path], Argument(metavar="DATASET", help="Each dataset's folder or manifest.")
 ]
 Model = Annotated[str, Option("--model", metavar="M", help="A model file, a run or 'bundled'.")]
 Camera = Annotated[Path | None, Option("--camera", metavar="FILE", help="A camera profile.")]

@@ -2,13 +2,14 @@
 
 import io
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from nephoscope.sky.cover import PALETTE, Pixels
 
-OVERLAY_SIDE = 1024
+OVERLAY_SIDE = 960
 #: RGBA for no sky, clear and cloud. Clear sky is left as it is.
 TINTS = bytes([70, 0, 90, 150, 0, 0, 0, 0, 255, 170, 0, 105])
 
@@ -43,6 +44,9 @@ def resized_mask(mask: Pixels) -> Callable[[tuple[int, int]], Pixels]:
     return lambda size: np.asarray(Image.fromarray(mask).resize(size, Image.Resampling.NEAREST))
 
 
+_font = lru_cache(8)(ImageFont.load_default)
+
+
 def overlay(
     image: Image.Image,
     draw_mask: Callable[[tuple[int, int]], Pixels] | None,
@@ -53,9 +57,9 @@ def overlay(
     if draw_mask:
         layer = tint(draw_mask(picture.size))
         picture.paste(layer, mask=layer)
-    if caption:
+    if caption and picture.width >= 128:
         draw = ImageDraw.Draw(picture)
-        font = ImageFont.load_default(max(10, picture.width // 36))
+        font = _font(max(10, picture.width // 32))
         corner = 4, picture.height - 4
         left, top, right, bottom = draw.textbbox(corner, caption, font, "ld")
         draw.rectangle((left - 4, top - 4, right + 4, bottom + 6), "black")

@@ -49,7 +49,7 @@ def latest_routes(station: Station) -> APIRouter:
 
     @router.get("/latest/frame.jpg", response_class=Response)
     def latest_frame() -> Response:
-        """The newest frame, at most 1024 px across."""
+        """The newest frame, at most 960 px across."""
         return Response(encoded(shown(), "JPEG", quality=85), media_type="image/jpeg")
 
     @router.get("/latest/mask.png", response_class=Response)

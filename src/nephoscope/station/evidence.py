@@ -10,7 +10,8 @@ from nephoscope.sky.cover import CLEAR
 
 #: Grey levels under which a sky's colour says nothing.
 DARK = 55
-MIN_STARS = 12
+#: A clear night shows hundreds. Compressed noise can pass for a few dozen.
+MIN_STARS = 50
 #: The frame is cut into this many patches each way; stars must be in a third of the clear ones.
 PATCHES = 5
 _NOISE_DEVIATIONS = 5

@@ -129,7 +129,9 @@ def add_masts(canvas: Canvas) -> None:
     colour = _wall_colour(canvas, _light(canvas) * 0.45).tolist()
     for _ in range(rng.integers(1, 5)):
         along, height = rng.random(), canvas.between(0.1, 1 if canvas.circle else 0.7)
-        width = int(canvas.side * canvas.between(0.005, 0.09 if height > 0.7 else 0.02))
+        width = int(canvas.side * canvas.between(0.005, 0.02))
+        if canvas.circle and canvas.chance(0.1):
+            height, width = rng.uniform(0.6, 1.1), int(canvas.side * canvas.between(0.03, 0.11))
         bars = [([along, along + rng.normal(0, 0.01)], [-0.05, height], width)]
         for level in rng.uniform(0.2, 1, rng.integers(0, 5)) * height:
             arm = canvas.between(0.008, 0.04)

@@ -1,0 +1,67 @@
+"""The manual's commands and code run as written, on small stand-ins for the user's files."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+import typer
+from support import NEPHOSCOPE, REPO, TINY, eventually, free_port, listening, run, started
+
+from nephoscope.cli.main import app
+from nephoscope.pictures.rendered import render_sky
+
+PAGES = [REPO / "README.md", *sorted(REPO.glob("docs/*.md"))]
+COMMANDS = typer.main.get_command(app).commands
+SHORT = *TINY, "--set", "training.epochs=1", "--set", "training.min_epoch_images=1"
+
+
+@pytest.fixture
+def home(tmp_path, dataset, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "frames").mkdir()
+    for hour in range(6):
+        render_sky(hour / 6, hour, 256).image.save(f"frames/20240628_1{hour}0000.jpg")
+    shutil.copy("frames/20240628_130000.jpg", "frame.jpg")
+    shutil.copytree(dataset, "my-set")
+    shutil.copytree(dataset, "my-masks", ignore=shutil.ignore_patterns("*.csv"))
+
+
+def run_line(line):
+    name, *arguments = shlex.split(line, comments=True)[1:]
+    if name == "serve":
+        with started(*NEPHOSCOPE, name, *arguments, "--port", port := free_port()):
+            eventually(lambda: listening(port))
+    elif name == "train":
+        run(name, *arguments, *SHORT[len(TINY) * ("--init" in arguments) :])
+    else:
+        run(name, *arguments)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_a_pages_examples_run_and_its_links_lead_somewhere(page, home, tmp_path):
+    text = page.read_text()
+    for kind, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        if kind == "python":
+            exec(block, {})
+        elif kind == "toml":
+            (tmp_path / "recipe.toml").write_text(block)
+        elif kind == "sh":
+            for line in re.findall(r"^nephoscope .*", block, re.MULTILINE):
+                run_line(line)
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text().lower()
+
+
+def test_every_other_command_in_the_manual_and_help_parses():
+    helps = [run(name, "--help").out for name in COMMANDS]
+    assert all(f"  nephoscope {name}" in text for name, text in zip(COMMANDS, helps, strict=True))
+    text = "\n".join([*(page.read_text() for page in PAGES), *helps])
+    found = re.findall(r"(?<!Usage: )\bnephoscope ([a-z]+) ([^`\n]*)", text)
+    assert len(found) > 40
+    for name, rest in found:
+        COMMANDS[name].make_context(name, shlex.split(rest, comments=True))
+        for recipe in re.findall(r"recipes/\S+", rest):
+            assert (REPO / recipe).exists()
