@@ -40,6 +40,8 @@ def test_a_change_of_pace_is_no_gap():
         "path,status,local_time,cloud_cover\na,ok,2024-06-28T12:00:00,0.25\n",
         "\ufeffSite\r\nPath;Status;Local_Time;Cloud_Cover\r\na;OK;2024-06-28 12:00;0,25\r\n;;;",
         "path\tstatus\tlocal_time\tcloud_cover\na\tok\t2024/06/28 12:00:00\t25%\n",
+        "Path,Status,Local Time,Cloud Cover\na,ok,6/28/2024 12:00 PM,0.25\n",
+        "path,status,local_time,cloud_cover\na,ok,28.06.2024 12:00:00,0.25\n",
     ],
 )
 def test_results_saved_by_a_spreadsheet_read_the_same(tmp_path, saved):

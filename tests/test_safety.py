@@ -7,7 +7,8 @@ from PIL import Image, ImageFilter
 from nephoscope import Observation
 from nephoscope.station.evidence import shows_clear_sky
 from nephoscope.station.history import History
-from nephoscope.station.safety import LONG_AGO, Limits, Safety
+from nephoscope.station.limits import Limits
+from nephoscope.station.safety import LONG_AGO, Safety
 
 LIMITS = Limits(max_cover=0.3, max_age=60, settle=100)
 

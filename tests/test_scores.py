@@ -69,3 +69,4 @@ def test_a_models_own_training_images_are_left_out(dataset, types_only):
     ran = run("evaluate", dataset, "--model", types_only, "--split", "unseen", "--json")
     scores = json.loads(ran.out)
     assert (scores["frames"], scores["left_out_as_seen"], scores["mask"]) == (6, 30, None)
+    assert scores["type"]["top1"] == 1

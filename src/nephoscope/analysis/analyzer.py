@@ -14,7 +14,7 @@ from nephoscope.analysis.camera import Camera
 from nephoscope.analysis.margins import Margins
 from nephoscope.analysis.model import Model, ModelName
 from nephoscope.analysis.observation import Observation, columns
-from nephoscope.analysis.rules import DIGITS, blank_cause, type_probabilities
+from nephoscope.analysis.rules import DIGITS, no_sky_cause, type_probabilities
 from nephoscope.errors import UnreadableFrame
 from nephoscope.frames.decode import Source, load_frame
 from nephoscope.frames.entry import Entry
@@ -113,7 +113,7 @@ class Analyzer:
     def _observe(self, frame: Frame, sky: Observation) -> Observation:
         card = self.model.card
         pixels = frame.square(card.size)
-        if card.rules.blank_is_no_sky and (cause := blank_cause(pixels)):
+        if cause := no_sky_cause(pixels, frame.size, card.rules):
             return replace(sky, status="no_sky", detail=cause)
         logits = self.model.run(pixels)
         if "mask" in logits:

@@ -11,6 +11,7 @@ from nephoscope.sky.cover import CLEAR, CLOUD, NO_SKY, Pixels
 
 _EVEN = 128
 _STEPS_PER_LOGIT = 16
+_LARGEST_STEP = 4
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,14 @@ class Margins:
 
     def mask(self, size: tuple[int, int]) -> Pixels:
         """At (width, height)."""
+        # Steps of under half a network pixel lose nothing, and smooth enlarging is slow.
+        step = min(min(size) // (2 * len(self.sky)), _LARGEST_STEP)
+        if step > 1:
+            coarse = Image.fromarray(self._smooth((size[0] // step, size[1] // step)))
+            return np.array(coarse.resize(size, Image.Resampling.NEAREST))
+        return self._smooth(size)
 
+    def _smooth(self, size: tuple[int, int]) -> Pixels:
         def wins(margin: Pixels) -> Pixels:
             if size != margin.shape:
                 margin = np.asarray(Image.fromarray(margin).resize(size, Image.Resampling.BILINEAR))

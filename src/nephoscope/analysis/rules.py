@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from nephoscope.analysis.card import Card
+from nephoscope.analysis.card import Card, Rules
 from nephoscope.sky.cover import Pixels
 from nephoscope.sky.types import CLEAR_SKY
 
@@ -14,7 +14,12 @@ COVER_SCALE = 0.025
 _LEAST_LEAD = 0.02
 
 
-def blank_cause(pixels: Pixels) -> str | None:
+def no_sky_cause(pixels: Pixels, size: tuple[int, int], rules: Rules) -> str | None:
+    """What is plain before the network runs."""
+    if rules.max_aspect and max(size) > rules.max_aspect * min(size):
+        return "the picture is a long strip, like a keogram"
+    if not rules.blank_is_no_sky:
+        return None
     channels = pixels[::3, ::3].reshape(-1, 3).T.copy()
     if np.ptp(channels, axis=1).max() <= 1:
         return "the frame is blank"

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
-from filelock import FileLock, Timeout
-
 from nephoscope.analysis.analyzer import Analyzer
 from nephoscope.analysis.card import check_format
 from nephoscope.analysis.observation import Row
@@ -54,6 +52,8 @@ class ResultsFile:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
+        from filelock import FileLock, Timeout  # slow to import, and one frame doesn't need it
+
         if self.path.exists() and not self.path.is_file():
             raise NephoscopeError(f"{self.path} is not a regular file. Give -o a file's name.")
         if not self.kind.streams:

@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -40,10 +41,28 @@ def _number(text: str) -> float:
     return value / 100 if text.endswith("%") else value
 
 
+#: Each shape of date that spreadsheets write, and the ways to read it.
+_DATES = {
+    r"\d{4}-": ["%Y-%m-%d"],
+    r"\d{4}/": ["%Y/%m/%d"],
+    r"\d\d?\.": ["%d.%m.%Y"],
+    r"\d\d?/": ["%d/%m/%Y", "%m/%d/%Y"],
+    r"\d\d? ": ["%d %b %Y", "%d %B %Y"],
+}
+
+
 def _time(text: str) -> str:
-    """Year first only: 01/02/2024 could be either month."""
-    iso = re.sub(r"^(\d{4})[/.](\d\d)[/.]", r"\1-\2-", text).replace(" UTC", "Z")
-    return datetime.fromisoformat(iso).isoformat()
+    """Any spelling with one reading: 01/02/2024 has two."""
+    with suppress(ValueError):
+        return datetime.fromisoformat(text.replace(" UTC", "Z")).isoformat()
+    clock = "%H:%M:%S" if text.count(":") == 2 else "%H:%M"
+    clock = clock.replace("H", "I") + " %p" if text.upper().endswith("M") else clock
+    readings = set()
+    for date in next((ways for shape, ways in _DATES.items() if re.match(shape, text)), []):
+        with suppress(ValueError):
+            readings.add(datetime.strptime(text, f"{date} {clock}"))
+    (only,) = readings
+    return only.isoformat()
 
 
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
@@ -52,13 +71,16 @@ _PARSERS: dict[Kind, tuple[Callable[[str], Cell], str]] = {
     "integer": (lambda text: int(re.sub(r"[.,]0\d?$", "", text)), "a whole number"),
     "number": (_number, "a number"),
     "flag": (lambda text: _FLAGS[text.lower()], "true or false"),
-    "time": (_time, "a time such as 2024-06-28T15:30:00"),
+    "time": (_time, "a time with one reading, such as 2024-06-28T15:30:00"),
 }
 
 
 def read_csv(path: Path, unfinished: bool = False) -> Iterator[Row]:
     table = read_table(path, "path", unfinished)
-    names = [f"p_{n[2:]}" if n[:2].lower() == "p_" else n.lower() for n in next(table)[1]]
+    names = [
+        f"p_{name[2:]}" if name[:2].lower() == "p_" else re.sub(r"[ -]", "_", name.lower())
+        for name in next(table)[1]
+    ]
     columns = [(name, *_PARSERS[kind_of(name)]) for name in names]
     for line, cells in table:
         row: Row = dict.fromkeys(names)

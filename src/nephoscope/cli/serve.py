@@ -7,8 +7,7 @@ from nephoscope.analysis.analyzer import Analyzer
 from nephoscope.cli import options
 from nephoscope.cli.terminal import tell
 from nephoscope.errors import NephoscopeError, needs_extra
-from nephoscope.station.history import KEPT_ROWS
-from nephoscope.station.safety import Limits
+from nephoscope.station.limits import KEPT_ROWS, Limits
 
 
 def serve(

@@ -50,7 +50,8 @@ def heinle_features(images: Tensor, threshold: float) -> Tensor:
     share = counts / counts.sum(1, keepdim=True).clamp(min=1)
     ramp = torch.arange(GREY_LEVELS).to(images)
     gap = (ramp[:, None] - ramp).abs().flatten()
-    texture = [share**2, -share * (share + 1e-12).log2(), share * gap**2, share / (1 + gap)]
+    surprise = -share.clamp(min=1e-9).log2()  # the exporter drops a tiny addend as zero
+    texture = [share**2, share * surprise, share * gap**2, share / (1 + gap)]
     colour = [red, blue, deviation, skewness, red - green, red - blue, green - blue]
     return torch.stack([*colour, *(each.sum(1) for each in texture), cover], 1)
 

@@ -41,7 +41,7 @@ class ColourPath(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.colour = nn.Conv2d(4, width, 4, stride=2, padding=1)
+        self.colour = nn.Conv2d(6, width, 4, stride=2, padding=1)
         self.decide = nn.Conv2d(width, 4 * MASK_CLASSES, 1)
         for values in self.decide.parameters():  # four equal answers at first: no chequers
             values.data = values.data[::4].repeat_interleave(4, 0)
@@ -49,10 +49,10 @@ class ColourPath(nn.Module):
     def forward(self, images: Tensor, context: Tensor) -> Tensor:
         red, blue = images[:, :1], images[:, 2:]
         plain = torch.cat([(blue - red) / (blue + red + 0.04), red.sqrt()], 1)
-        # Against its surroundings, thin cloud stands out alike under any white balance.
+        # Against its surroundings and the whole, thin cloud stands out alike under any white balance.
         around = functional.avg_pool2d(functional.avg_pool2d(plain, 8), 3, 1, 1, False, False)
-        contrast = plain - _resized(around, plain)
-        colour = self.colour(torch.cat([8 * plain - 3, 30 * contrast], 1))
+        near, far = plain - _resized(around, plain), plain - around.mean((2, 3), keepdim=True)
+        colour = self.colour(torch.cat([8 * plain - 3, 30 * near, 15 * far], 1))
         context = _resized(context, colour)
         return functional.pixel_shuffle(self.decide(functional.relu(colour + context)), 2)
 

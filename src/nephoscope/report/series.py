@@ -71,6 +71,8 @@ def read_series(path: Path) -> Series:
         status, cover = str(row.get("status")).lower(), row.get("cloud_cover")
         kind = str(row.get("sky_type") or "").lower()
         try:
+            if "cloud_cover" not in row or "status" not in row:
+                raise ValueError("it needs the columns status and cloud_cover")
             if status not in STATUSES:
                 raise ValueError(f"status is '{status}', not {' or '.join(STATUSES)}")
             if cover is not None and not 0 <= float(cover) <= 1:

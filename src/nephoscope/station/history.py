@@ -15,8 +15,6 @@ from nephoscope.analysis.observation import Row, columns
 from nephoscope.errors import NephoscopeError
 
 HISTORY_FORMAT = 1
-#: A little over a year of one frame a minute.
-KEPT_ROWS = 550_000
 _PAGE = 500
 _SCHEMA = f"""
     BEGIN;
@@ -39,7 +37,7 @@ _SCHEMA = f"""
 class History:
     """Safe to share between threads. One station at a time may hold a folder."""
 
-    def __init__(self, folder: Path, classes: tuple[str, ...], keep: int = KEPT_ROWS) -> None:
+    def __init__(self, folder: Path, classes: tuple[str, ...], keep: int) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         path = folder / "history.sqlite"
         self.keep, self._lock = keep, Lock()

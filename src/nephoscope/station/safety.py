@@ -3,11 +3,9 @@
 import math
 import statistics
 from collections import defaultdict, deque
-from dataclasses import dataclass
 
 from nephoscope.analysis.observation import Observation
-from nephoscope.errors import NephoscopeError
-from nephoscope.sky.cover import OPEN_ROOF
+from nephoscope.station.limits import Limits
 
 #: The arrival of a picture that was there before the station started.
 LONG_AGO = -math.inf
@@ -16,19 +14,6 @@ USUAL_SHARE = 0.75
 #: The same, on a first night against the day's view, or the reverse.
 FIRST_SHARE = 0.55
 USUAL_FRAMES = 1000
-
-
-@dataclass(frozen=True)
-class Limits:
-    max_cover: float = OPEN_ROOF
-    max_age: float = 180
-    settle: float = 300
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.max_cover <= 1:
-            raise NephoscopeError("--max-cover is a fraction from 0 to 1, such as 0.3.")
-        if not (0 < self.max_age < math.inf and 0 <= self.settle < math.inf):
-            raise NephoscopeError("--max-age must be over 0 seconds, and --settle 0 or more.")
 
 
 class UsualView:

@@ -2,6 +2,7 @@
 
 import ipaddress
 import logging
+import os
 import signal
 import socket
 from collections.abc import Callable
@@ -17,8 +18,8 @@ from nephoscope.station.alpaca import discovery
 from nephoscope.station.app import build_app
 from nephoscope.station.arrivals import Arrivals
 from nephoscope.station.history import History
+from nephoscope.station.limits import Limits
 from nephoscope.station.mqtt import Broker, Publisher
-from nephoscope.station.safety import Limits
 from nephoscope.station.station import Station
 from nephoscope.station.watcher import Watcher
 
@@ -36,11 +37,14 @@ class Watch:
     broker: Broker | None
 
 
-def _listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+def _reserve(host: str, port: int) -> socket.socket:
+    """Bound but not yet listening, so that an open port means a station that is ready."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
     try:
-        listener = socket.create_server((host, port), family=family)
+        listener.bind((host, port))
     except OSError as error:
+        listener.close()
         raise NephoscopeError(f"Can't listen on {host}, port {port}: {error.strerror}") from None
     # Accepted sockets inherit this. Without it, each small answer waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -71,7 +75,7 @@ def serve(
         raise NephoscopeError(f"{analyzer.model.name} gives no mask, and a station needs cover.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
-        listener = stack.enter_context(_listen(host, port))
+        listener = stack.enter_context(_reserve(host, port))
         station = _start_station(stack, analyzer, watch, listener) if watch else None
         address, port = listener.getsockname()[:2]
         config = uvicorn.Config(
@@ -82,6 +86,7 @@ def serve(
             limit_concurrency=MAX_CONNECTIONS,
             timeout_graceful_shutdown=2,
         )
+        listener.listen()
         say(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}/")
         try:
             uvicorn.Server(config).run([listener])

@@ -15,8 +15,9 @@ from nephoscope.frames.decode import load_frame
 from nephoscope.frames.entry import printable
 from nephoscope.station.evidence import shows_clear_sky
 from nephoscope.station.history import History
+from nephoscope.station.limits import Limits
 from nephoscope.station.recent import Recent
-from nephoscope.station.safety import LONG_AGO, USUAL_FRAMES, Limits, Safety
+from nephoscope.station.safety import LONG_AGO, USUAL_FRAMES, Safety
 
 #: Frames are kept at about this size, at which stars still show.
 DETAIL_SIDE = 720
