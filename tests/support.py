@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from nephoscope.pictures.rendered import render_sky
 REPO = Path(__file__).parents[1]
 NEPHOSCOPE = [sys.executable, "-m", "nephoscope"]
 TINY = [
+    *("--set", "training.min_epoch_images=1"),
     *("--set", "network.size=64", "--set", "network.pretrained=false"),
     *("--set", "network.cloudy_net.encoder=mobilenetv3_small_050"),
     *("--set", "network.cloudy_net.token_width=32", "--set", "training.batch_size=8"),
@@ -65,7 +67,7 @@ def rows_in(path):
 
 def needs(present, what):
     if not present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+        (pytest.fail if os.environ.get("NEPHOSCOPE_NO_SKIPS") else pytest.skip)(f"needs {what}")
 
 
 def made_dataset(folder, each=12):
@@ -114,8 +116,6 @@ def started(*command, **options):
 @contextmanager
 def browser_page(**options):
     """Fails the test on a script error, or on any request that leaves this machine."""
-    import shutil
-
     from playwright.sync_api import sync_playwright
 
     needs(program := shutil.which("chromium"), "chromium")

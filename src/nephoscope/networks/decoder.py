@@ -49,7 +49,7 @@ class ColourPath(nn.Module):
     def forward(self, images: Tensor, context: Tensor) -> Tensor:
         red, blue = images[:, :1], images[:, 2:]
         plain = torch.cat([(blue - red) / (blue + red + 0.04), red.sqrt()], 1)
-        # Against its surroundings and the whole, thin cloud stands out alike under any white balance.
+        # Against its surroundings and the whole, cloud stands out alike under any white balance.
         around = functional.avg_pool2d(functional.avg_pool2d(plain, 8), 3, 1, 1, False, False)
         near, far = plain - _resized(around, plain), plain - around.mean((2, 3), keepdim=True)
         colour = self.colour(torch.cat([8 * plain - 3, 30 * near, 15 * far], 1))

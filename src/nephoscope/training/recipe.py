@@ -22,7 +22,7 @@ Amount = Annotated[float, Field(ge=0)]
 class TrainingSettings(Settings):
     epochs: PositiveInt = 30
     #: A smaller set is shown several times an epoch.
-    min_epoch_images: PositiveInt = 1
+    min_epoch_images: PositiveInt = 320
     #: For each process.
     batch_size: Annotated[int, Field(ge=2)] = 16
     learning_rate: PositiveFloat = 1e-3
@@ -46,7 +46,7 @@ class TrainingSettings(Settings):
 
 class AugmentSettings(Settings):
     flip_horizontal: bool = True
-    flip_vertical: bool = False
+    flip_vertical: bool = True
     rotate: Amount = 0
     zoom: tuple[PositiveFloat, PositiveFloat] = (1, 1.3)
     brightness: Fraction = 0.1

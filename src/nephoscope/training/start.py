@@ -24,7 +24,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
 #: Starting from a model mostly means adapting it to one camera, from a handful of masks.
 INIT_DEFAULTS = {
     "training": {"learning_rate": 1e-3, "min_epoch_images": 128, "batch_size": 8},
-    "augment": {"flip_vertical": True, "rotate": 20},
+    "augment": {"rotate": 20},
     "split": {"val": 0.2, "test": 0},
 }
 LIBRARY_DEFAULTS = {"training": {"learning_rate": 3e-4}}
