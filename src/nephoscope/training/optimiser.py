@@ -26,9 +26,11 @@ def rate_factor(step: int, steps: int, settings: TrainingSettings) -> float:
 def build_optimiser(network: nn.Module, settings: TrainingSettings) -> torch.optim.AdamW:
     """Each group's `peak` is its highest rate. Biases and norms don't decay."""
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    shares = dict.fromkeys(("encoder", "body"), settings.encoder_rate)
+    shares["decoder"] = settings.decoder_rate
     for name, parameter in network.named_parameters():
         if parameter.requires_grad:
-            share = settings.encoder_rate if name.startswith(("encoder.", "body.")) else 1
+            share = shares.get(name.partition(".")[0], 1)
             decay = settings.weight_decay if parameter.ndim > 1 else 0
             groups.setdefault((share * settings.learning_rate, decay), []).append(parameter)
     return torch.optim.AdamW(

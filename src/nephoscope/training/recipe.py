@@ -26,8 +26,9 @@ class TrainingSettings(Settings):
     #: For each process.
     batch_size: Annotated[int, Field(ge=2)] = 16
     learning_rate: PositiveFloat = 1e-3
-    #: The encoder's learning rate, as a multiple of the rest's.
+    #: These parts' learning rates, as multiples of the rest's.
     encoder_rate: PositiveFloat = 1
+    decoder_rate: PositiveFloat = 1
     #: Decoupled, as in AdamW; at 0 the optimiser is Adam.
     weight_decay: Amount = 0.02
     schedule: Literal["cosine", "linear", "constant"] = "cosine"

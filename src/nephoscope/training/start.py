@@ -23,8 +23,13 @@ DEFAULTS: dict[str, dict[str, Any]] = {
 }
 #: Starting from a model mostly means adapting it to one camera, from a handful of masks.
 INIT_DEFAULTS = {
-    "training": {"learning_rate": 1e-3, "min_epoch_images": 128, "batch_size": 8},
-    "augment": {"rotate": 20},
+    "training": {
+        "learning_rate": 1e-3,
+        "decoder_rate": 10,
+        "min_epoch_images": 128,
+        "batch_size": 8,
+    },
+    "augment": {"rotate": 20, "zoom": [0.8, 1.8], "brightness": 0.3, "contrast": 0.3},
     "split": {"val": 0.2, "test": 0},
 }
 LIBRARY_DEFAULTS = {"training": {"learning_rate": 3e-4}}
