@@ -14,7 +14,7 @@ from nephoscope.analysis.camera import Camera
 from nephoscope.analysis.margins import Margins
 from nephoscope.analysis.model import Model, ModelName
 from nephoscope.analysis.observation import Observation, columns
-from nephoscope.analysis.rules import DIGITS, no_sky_cause, type_probabilities
+from nephoscope.analysis.rules import DIGITS, is_flat_grey, no_sky_cause, type_probabilities
 from nephoscope.errors import UnreadableFrame
 from nephoscope.frames.decode import Source, load_frame
 from nephoscope.frames.entry import Entry
@@ -24,7 +24,7 @@ from nephoscope.frames.timestamps import stamp_in
 from nephoscope.frames.zones import moment_of, parse_zone
 from nephoscope.parallel import ordered_map
 from nephoscope.sky.circle import Region
-from nephoscope.sky.cover import Pixels, cloud_cover, oktas
+from nephoscope.sky.cover import CLOUD, Pixels, cloud_cover, oktas
 from nephoscope.sky.sun import SUNSET_ZENITH, solar_zenith_angle
 from nephoscope.sky.types import CLEAR_SKY
 
@@ -117,6 +117,8 @@ class Analyzer:
             return replace(sky, status="no_sky", detail=cause)
         logits = self.model.run(pixels)
         if "mask" in logits:
+            if card.rules.flat_grey_is_overcast and is_flat_grey(pixels):
+                logits["mask"][CLOUD] = logits["mask"].max() + 1
             sky = self._with_cover(sky, Margins.from_logits(logits["mask"]))
             if sky.status != "ok":
                 return sky

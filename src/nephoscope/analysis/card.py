@@ -25,6 +25,8 @@ class Rules(Settings):
     min_sky_fraction: Fraction = 0
     #: A frame of one colour, or almost all white, is `no_sky`.
     blank_is_no_sky: bool = False
+    #: A lit, grey frame without an edge is all cloud. A network takes it for a card's paper.
+    flat_grey_is_overcast: bool = False
     #: A frame this many times as long as it is wide is a keogram or the like, and `no_sky`.
     max_aspect: Annotated[float, Field(gt=1)] | None = None
     #: Without daylight, a type is given only if it is `clear`.

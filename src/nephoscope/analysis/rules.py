@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from nephoscope.analysis.card import Card, Rules
 from nephoscope.sky.cover import Pixels
@@ -26,6 +27,15 @@ def no_sky_cause(pixels: Pixels, size: tuple[int, int], rules: Rules) -> str | N
     if (channels.min(0) >= 250).mean() > 0.95:
         return "the frame is saturated"
     return None
+
+
+def is_flat_grey(pixels: Pixels) -> bool:
+    if np.ptp(pixels[::8, ::8, 1]) > 80:  # nearly every frame leaves here
+        return False
+    blocks = np.asarray(Image.fromarray(pixels).reduce(4), np.int16)
+    edges = max(np.abs(np.diff(blocks, axis=axis)).max() for axis in (0, 1))
+    colour = blocks.mean((0, 1))
+    return bool(edges <= 4 and colour.min() >= 70 and colour.min() > 0.9 * colour.max())
 
 
 def type_probabilities(

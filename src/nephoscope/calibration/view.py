@@ -30,7 +30,7 @@ class View:
 
 def _share_near(region: Region, radius: float) -> NDArray[np.float32]:
     blurred = Image.fromarray(region).convert("L").filter(ImageFilter.BoxBlur(radius))
-    return np.divide(np.asarray(blurred), 255, dtype=np.float32)
+    return np.asarray(np.asarray(blurred) / 255, np.float32)
 
 
 def _change(values: NDArray[np.float32]) -> NDArray[np.float32]:

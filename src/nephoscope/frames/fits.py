@@ -18,7 +18,8 @@ from nephoscope.sky.cover import Pixels
 
 Samples = NDArray[np.float32]
 BAYER_PATTERNS = ("RGGB", "BGGR", "GRBG", "GBRG")
-_STATISTICS_SIDE = 512
+_STATISTICS_SIDE = 256
+_GAMMA = np.rint(255 * np.linspace(0, 1, 1 << 16) ** (1 / 2.2)).astype(np.uint8)
 
 
 def decode_fits(data: bytes, limit: int) -> Frame:
@@ -96,7 +97,7 @@ def _merge_cells(mosaic: NDArray[Any], cells: NDArray[np.str_]) -> Samples:
 
 
 def _from_linear(samples: Samples, balance_green: bool) -> Pixels:
-    np.nan_to_num(samples, copy=False, posinf=0, neginf=0)
+    samples[~np.isfinite(samples)] = 0
     low, high = np.percentile(_thinned(samples), [1, 90])
     # A fisheye's unlit surround shows the sensor's black level.
     has_surround = np.mean(_thinned(samples) <= low + 0.1 * (high - low)) > 0.12
@@ -108,5 +109,5 @@ def _from_linear(samples: Samples, balance_green: bool) -> Pixels:
     bright, brightest = np.percentile(_thinned(samples), [90, 99.5])
     samples /= max(min(brightest, 4 * bright), 1.5 * bright, 1e-9)
     samples.clip(0, 1, out=samples)
-    samples **= 1 / 2.2
-    return to_8_bits(samples)
+    samples *= len(_GAMMA) - 1
+    return _GAMMA.take(samples.astype(np.uint16))

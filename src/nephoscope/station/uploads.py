@@ -2,11 +2,16 @@
 
 import asyncio
 import base64
+import io
+from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, Any
+from contextlib import asynccontextmanager, suppress
+from tempfile import SpooledTemporaryFile
+from typing import IO, Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import JSONResponse
+from PIL import Image
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 from starlette.types import Message
@@ -19,7 +24,7 @@ from nephoscope.pictures.overlay import OVERLAY_SIDE, encoded, mask_png, shrunk,
 MAX_BYTES = 20 << 20
 MAX_AT_ONCE = 4
 MAX_SECONDS = 60
-#: A JPEG is decoded at reduced size; the others take their full memory.
+#: A baseline JPEG is decoded at reduced size; the others take their full memory.
 MAX_JPEG_PIXELS, MAX_OTHER_PIXELS = 51_000_000, 13_000_000
 
 _FILE = {"type": "string", "format": "binary"}
@@ -51,19 +56,34 @@ def _capped(request: Request) -> Request:
     return Request(request.scope, receive)
 
 
-async def _content(request: Request) -> tuple[bytes, str | None]:
-    if not request.headers.get("content-type", "").startswith("multipart/form-data"):
-        return await request.body(), None
-    async with request.form(max_files=1, max_fields=8) as form:
-        file = next((each for each in form.values() if isinstance(each, UploadFile)), None)
-        if file is None:
-            raise HTTPException(422, "The form holds no file.")
-        return await file.read(), file.filename
+@asynccontextmanager
+async def _spooled(request: Request) -> AsyncIterator[tuple[IO[bytes], str | None]]:
+    """The picture and its name. A large one waits for its turn on disk."""
+    if request.headers.get("content-type", "").startswith("multipart/form-data"):
+        async with request.form(max_files=1, max_fields=8) as form:
+            upload = next((each for each in form.values() if isinstance(each, UploadFile)), None)
+            if upload is None:
+                raise HTTPException(422, "The form holds no file.")
+            yield upload.file, upload.filename
+    else:
+        with SpooledTemporaryFile(1 << 20) as file:
+            async for part in request.stream():
+                file.write(part)
+            yield file, None
 
 
-def _answer(analyzer: Analyzer, content: bytes, name: str | None, pictures: bool) -> dict[str, Any]:
-    is_jpeg = content[:2] == b"\xff\xd8"
-    limit = MAX_JPEG_PIXELS if is_jpeg else MAX_OTHER_PIXELS
+def _is_baseline_jpeg(content: bytes) -> bool:
+    with suppress(Exception):  # decoding will name the fault
+        return not Image.open(io.BytesIO(content), formats=["JPEG"]).info.get("progressive")
+    return False
+
+
+def _answer(
+    analyzer: Analyzer, file: IO[bytes], name: str | None, pictures: bool
+) -> dict[str, Any]:
+    file.seek(0)
+    content = file.read()
+    limit = MAX_JPEG_PIXELS if _is_baseline_jpeg(content) else MAX_OTHER_PIXELS
     try:
         frame = load_frame(content, analyzer.model.card.size, limit)
     except UnreadableFrame as error:
@@ -71,7 +91,9 @@ def _answer(analyzer: Analyzer, content: bytes, name: str | None, pictures: bool
     sky = analyzer.analyze(frame, name)
     if not pictures:
         return sky.row()
-    shown = shrunk((load_frame(content, 600) if is_jpeg else frame).image, OVERLAY_SIDE)
+    shown = shrunk(
+        (load_frame(content, 600) if frame.image.size != frame.size else frame).image, OVERLAY_SIDE
+    )
     files = {"frame": encoded(shown, "JPEG", quality=85)}
     if sky.draw_mask:
         mask = sky.draw_mask(shown.size)
@@ -104,8 +126,8 @@ def upload_routes(analyzer: Analyzer) -> APIRouter:
                     async for _ in request.stream():  # or the client sees only a broken pipe
                         pass
                     raise HTTPException(503, "The station is busy.", {"Retry-After": "1"})
-                async with slots:
-                    work = _answer, analyzer, *await _content(request), pictures
+                async with slots, _spooled(request) as (file, name):
+                    work = _answer, analyzer, file, name, pictures
                     row = await asyncio.wrap_future(worker.submit(*work))
         except (TimeoutError, ClientDisconnect):
             raise HTTPException(408, f"The upload took over {MAX_SECONDS} s.") from None

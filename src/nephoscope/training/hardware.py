@@ -38,7 +38,10 @@ def start_accelerator(precision: str = "auto") -> Accelerator:
 
 
 def describe_hardware(accelerator: Accelerator) -> str:
-    count, precision = accelerator.num_processes, accelerator.mixed_precision.replace("no", "fp32")
+    count, precision = (
+        int(accelerator.num_processes),
+        accelerator.mixed_precision.replace("no", "fp32"),
+    )
     return f"Training on {accelerator.device.type} in {precision}" + f", {count} processes" * (
         count > 1
     )

@@ -1,0 +1,84 @@
+"""The bundled model: on drawn pictures anywhere, and on real frames where they are present."""
+
+import json
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+from support import rows_in, run
+
+from nephoscope.analysis.model import BUNDLED
+from nephoscope.pictures.rendered import render_sky
+
+
+def test_it_is_small_and_names_its_training_sets(analyzer):
+    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) <= 25e6
+    sets = {each.name: each.terms for each in analyzer.model.card.training_sets}
+    assert sets.keys() == {"wsiseg", "lenghusky8", "ccsn"} and all(sets.values())
+
+
+@pytest.mark.parametrize(
+    ("paper", "ink"), [("black", "white"), ("grey", "yellow"), ("navy", "red")]
+)
+def test_a_status_card_has_no_sky(analyzer, paper, ink):
+    card = Image.new("RGB", (640, 480), paper)
+    ImageDraw.Draw(card).text((320, 240), "No signal\nfrom camera", ink, anchor="mm", font_size=60)
+    assert analyzer.analyze(card).status == "no_sky"
+
+
+@pytest.mark.parametrize("grey", [110, 150, 200])
+def test_a_flat_grey_overcast_is_cloud(analyzer, grey):
+    rng = np.random.default_rng(0)
+    pixels = grey + np.linspace(-4, 4, 640)[:, None] + rng.normal(0, 2, (480, 640, 3))
+    assert analyzer.analyze(pixels.astype(np.uint8)).cloud_cover > 0.9
+
+
+def test_a_night_has_a_type_only_when_it_is_clear(analyzer):
+    clear, cloudy = (analyzer.analyze(render_sky(c, 1, night=True).image) for c in (0, 0.6))
+    assert (clear.daylight, clear.sky_type) == (False, "clear")
+    assert (cloudy.daylight, cloudy.sky_type, cloudy.confidence) == (False, None, None)
+    assert cloudy.cloud_cover == pytest.approx(0.6, abs=0.15)
+
+
+def test_a_small_circle_in_a_wide_frame_with_text_keeps_its_cover(analyzer, sky):
+    frame = Image.new("RGB", (1280, 720))
+    frame.paste(sky.image, (400, 130))
+    ImageDraw.Draw(frame).text((20, 20), "2024-06-28 15:30\nExposure 1/800", font_size=30)
+    found = analyzer.analyze(frame)
+    assert found.cloud_cover == pytest.approx(0.4, abs=0.1)
+    assert not found.mask[:, :350].any()
+
+
+def test_frames_from_other_cameras(data):
+    rows = {row["path"]: row for row in run("analyze", data / "wild").rows}
+    misses = []
+    for wanted in rows_in(data / "wild/expected.csv"):
+        row = rows[str((data / "wild" / wanted["image"]).resolve())]
+        right = wanted["expect"] in ("readable", row["status"])
+        if right and wanted["expect"] == "ok":
+            right = (
+                float(wanted["cover_min"])
+                <= float(row["cloud_cover"])
+                <= float(wanted["cover_max"])
+            )
+        misses += [wanted["image"]] * (not right)
+    assert len(misses) <= 1, misses
+
+
+@pytest.mark.parametrize("name", ["wsiseg", "lenghusky8", "ccsn"])
+def test_its_cards_scores_are_what_evaluate_gives(data, analyzer, name):
+    mapping = ["--mask-values", name] * (name != "ccsn")
+    scores = json.loads(run("evaluate", data / name, "--split", "val", "--json", *mapping).out)
+    measured = (scores["type"] or {}) | (scores["mask"] or {})
+    stated = analyzer.model.card.scores[name]
+    assert {key: measured[key] for key in stated} == pytest.approx(stated, abs=0.01)
+
+
+def test_real_frames_keep_their_cover_in_any_format(data, analyzer, tmp_path):
+    for path in sorted((data / "wsiseg/whole sky images").iterdir())[:8]:
+        with Image.open(path) as image:
+            image.save(tmp_path / "a.bmp")
+            image.save(tmp_path / "a.webp", quality=95)
+            image.convert("CMYK").save(tmp_path / "a.jpg", quality=95)
+        covers = [each.cloud_cover for each in analyzer.analyze_many([tmp_path])]
+        assert covers == pytest.approx([analyzer.analyze(path).cloud_cover] * 3, abs=0.02)
