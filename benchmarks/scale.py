@@ -4,6 +4,7 @@ import argparse
 import os
 import tempfile
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,12 @@ from nephoscope.archive.text_formats import csv_line
 from nephoscope.pictures.noise import fractal
 
 
-def analyze(scratch: Path, count: int) -> tuple[float, float]:
+def analyze(scratch: Path, count: int, model: str) -> tuple[float, float]:
     originals = sorted(write_frames(scratch / "originals", skies(None, 256), 100).iterdir())
     for index in range(count):
         (day := scratch / f"frames/{index // 1440}").mkdir(parents=True, exist_ok=True)
         os.link(originals[index % 100], day / f"{index}.jpg")
-    return command("analyze", scratch / "frames", "-o", scratch / "rows.csv")
+    return command("analyze", scratch / "frames", "-o", scratch / "rows.csv", "--model", model)
 
 
 def report(scratch: Path, count: int) -> tuple[float, float]:
@@ -48,7 +49,6 @@ def _dataset(scratch: Path, count: int) -> Path:
 
 
 JOBS = {
-    "analyze": (analyze, 100_000),
     "report": (report, 525_600),
     "check": (lambda scratch, count: command("check", _dataset(scratch, count)), 20_000),
     "evaluate": (lambda scratch, count: command("evaluate", _dataset(scratch, count)), 4000),
@@ -57,9 +57,12 @@ JOBS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", default=list(JOBS))
-    for name in parser.parse_args().jobs:
-        (job, largest), first = JOBS[name], None
+    parser.add_argument("jobs", nargs="*", default=["analyze", *JOBS])
+    parser.add_argument("--model", default="bundled", help="for analyze")
+    arguments = parser.parse_args()
+    jobs = {"analyze": (partial(analyze, model=arguments.model), 100_000), **JOBS}
+    for name in arguments.jobs:
+        (job, largest), first = jobs[name], None
         for count in (largest // 10, largest):
             with tempfile.TemporaryDirectory() as scratch:
                 taken, peak = job(Path(scratch), count)
