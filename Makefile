@@ -9,8 +9,10 @@ unexport IMAGES
 .PHONY: demo test lint
 
 demo: $(BARE)/installed
-	@test -d demo/rendered-skies || $(BARE)/bin/nephoscope samples demo/rendered-skies
-	@$(if $(value IMAGES),true,echo "These sample skies are rendered, not photographed.")
+ifeq ($(value IMAGES),)
+	@rm -rf demo/rendered-skies
+	@$(BARE)/bin/nephoscope samples demo/rendered-skies
+endif
 	@$(BARE)/bin/nephoscope analyze --format table --overlays demo/overlays --overwrite \
 		-- "$$DEMO_IMAGES" || test $$? = 1
 	@echo "The overlays are in demo/overlays. The command is $(BARE)/bin/nephoscope."

@@ -3,6 +3,7 @@ import resource
 import shutil
 import signal
 import subprocess
+from functools import partial
 
 import pytest
 from support import NEPHOSCOPE, eventually, rows_in, run, started
@@ -28,7 +29,9 @@ def many(frames):
 )
 def test_a_stopped_job_finishes_with_each_frame_once(many, tmp_path, stop, name, growing):
     command, growing = ("analyze", many, "-o", tmp_path / name, "--resume"), tmp_path / growing
-    with started(*NEPHOSCOPE, *command) as process:
+    # A shell's background jobs, such as a test run, inherit an ignored Ctrl-C.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with started(*NEPHOSCOPE, *command, preexec_fn=heed) as process:
         eventually(lambda: growing.exists() and growing.stat().st_size > 2000)
         process.send_signal(stop)
         assert process.wait() in (130, -9)
