@@ -14,13 +14,13 @@ from nephoscope.analysis.card import check_format
 from nephoscope.analysis.model import content_name
 from nephoscope.errors import NephoscopeError, UnreadableFrame
 from nephoscope.frames.decode import load_frame
+from nephoscope.frames.frame import same_shape
 from nephoscope.settings import Settings, read_toml
 from nephoscope.sky.circle import Circle, Region
 from nephoscope.sky.lens import Projection, solid_angles
 from nephoscope.sky.site import Site
 
 PROFILE_FORMAT = 1
-_SHAPE_TOLERANCE = 0.02
 
 
 class CircleSettings(Settings):
@@ -88,7 +88,7 @@ class Camera:
     def check_fits(self, size: tuple[int, int]) -> None:
         """Any size will do, but another shape means another crop, which can't be guessed."""
         own = self.profile.frame_size or (self.horizon.size if self.horizon else size)
-        if abs(size[0] * own[1] / (size[1] * own[0]) - 1) > _SHAPE_TOLERANCE:
+        if not same_shape(size, own):
             raise UnreadableFrame(
                 "the frame is {}x{}, not the shape of the camera profile's {}x{}".format(
                     *size, *own

@@ -13,6 +13,7 @@ from nephoscope.analysis.analyzer import Analyzer
 from nephoscope.errors import NephoscopeError
 from nephoscope.frames.decode import load_frame
 from nephoscope.frames.entry import Entry
+from nephoscope.frames.frame import same_shape
 from nephoscope.frames.sources import Sources
 from nephoscope.parallel import ordered_map
 from nephoscope.pictures.overlay import shrunk
@@ -77,8 +78,7 @@ def gather_frames(sources: Sequence[str], analyzer: Analyzer) -> Frames:
             "moves. Give frames from different hours and weathers."
         )
     size = Counter(each.size for each in seen).most_common(1)[0][0]
-    shapes = [each.size[0] * size[1] / (each.size[1] * size[0]) for each in seen]
-    if odd := [each for each, shape in zip(seen, shapes, strict=True) if abs(shape - 1) > 0.02]:
+    if odd := [each for each in seen if not same_shape(each.size, size)]:
         raise NephoscopeError(
             "The frames differ in shape ({}x{} and {}x{}). ".format(*size, *odd[0].size)
             + "Give those of one camera."

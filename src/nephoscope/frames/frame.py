@@ -11,6 +11,7 @@ from nephoscope.sky.cover import Pixels
 
 MAX_PIXELS = 120_000_000
 MAX_FILE_BYTES = 1 << 30
+SHAPE_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Frame:
 def halvings(size: tuple[int, int], at_least: int) -> int:
     """The largest power of two that `size` can be divided by, leaving no side under `at_least`."""
     return 1 << max((min(size) // at_least).bit_length() - 1, 0)
+
+
+def same_shape(size: tuple[int, int], other: tuple[int, int]) -> bool:
+    """Whether one could be the other, resized."""
+    return abs(size[0] * other[1] / (size[1] * other[0]) - 1) <= SHAPE_TOLERANCE
 
 
 def check_size(width: int, height: int, limit: int = MAX_PIXELS) -> None:

@@ -36,7 +36,7 @@ class UpStep(nn.Module):
 class ColourPath(nn.Module):
     """Judges each pixel by its own colour, against thresholds that the decoder sets locally.
 
-    It works on blocks of 2 by 2 pixels and answers for each of the four, at a third of the cost.
+    It works on blocks of 2 by 2 pixels and answers for each of the four, which costs less.
     """
 
     def __init__(self, width: int) -> None:

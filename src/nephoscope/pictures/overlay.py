@@ -33,6 +33,10 @@ def tint(mask: Pixels) -> Image.Image:
     return image.convert("RGBA")
 
 
+def tint_png(mask: Pixels) -> bytes:
+    return encoded(tint(mask), "PNG", compress_level=1)
+
+
 def shrunk(image: Image.Image, side: int) -> Image.Image:
     """A copy whose longer side is at most `side`."""
     scale = min(1, side / max(image.size))

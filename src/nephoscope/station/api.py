@@ -9,7 +9,7 @@ from fastapi.responses import StreamingResponse
 from PIL import Image
 
 from nephoscope.archive.text_formats import csv_line, json_line
-from nephoscope.pictures.overlay import OVERLAY_SIDE, encoded, mask_png, shrunk, tint
+from nephoscope.pictures.overlay import OVERLAY_SIDE, encoded, mask_png, shrunk, tint_png
 from nephoscope.station.station import Station
 
 MAX_LISTED = 5000
@@ -60,8 +60,7 @@ def latest_routes(station: Station) -> APIRouter:
     @router.get("/latest/tint.png", response_class=Response)
     def latest_tint() -> Response:
         """Its mask as a see-through layer."""
-        layer = encoded(tint(mask(shown().size)), "PNG", compress_level=1)
-        return Response(layer, media_type="image/png")
+        return Response(tint_png(mask(shown().size)), media_type="image/png")
 
     return router
 

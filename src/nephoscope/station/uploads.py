@@ -19,7 +19,7 @@ from starlette.types import Message
 from nephoscope.analysis.analyzer import Analyzer
 from nephoscope.errors import UnreadableFrame
 from nephoscope.frames.decode import load_frame
-from nephoscope.pictures.overlay import OVERLAY_SIDE, encoded, mask_png, shrunk, tint
+from nephoscope.pictures.overlay import OVERLAY_SIDE, encoded, mask_png, shrunk, tint_png
 
 MAX_BYTES = 20 << 20
 MAX_AT_ONCE = 4
@@ -97,7 +97,7 @@ def _answer(
     files = {"frame": encoded(shown, "JPEG", quality=85)}
     if sky.draw_mask:
         mask = sky.draw_mask(shown.size)
-        files |= {"mask": mask_png(mask), "tint": encoded(tint(mask), "PNG", compress_level=1)}
+        files |= {"mask": mask_png(mask), "tint": tint_png(mask)}
     return {**sky.row(), "pictures": {k: base64.b64encode(v).decode() for k, v in files.items()}}
 
 
