@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 from nephoscope.sky.cover import CLEAR, CLOUD, NO_SKY, UNLABELLED, Pixels
 from nephoscope.training.augment import ANY_SKY, Example
 
+#: Red over blue, in percent, where cloud begins on most cameras.
+USUAL_RATIO = 74
+
 
 def hint_mask(pixels: Pixels, sky_above: float) -> Pixels:
     """Sky in the top `sky_above` of the photo; ground where its foot is black or green."""
@@ -35,12 +38,11 @@ def completed_mask(example: Example, chances: NDArray[np.float32], sure: float) 
     guess[chances[CLEAR] > sure] = CLEAR
     # The teacher takes haze and glare for cloud. Beside clear sky, only a texture is believed.
     overcast = not (mask == CLEAR).any() and np.mean(chances[CLEAR] > 0.3) < 0.01
-    guess[(chances[CLOUD] > sure) & (overcast | _textured(pixels))] = CLOUD
+    guess[(chances[CLOUD] > sure) & (overcast | _textured(pixels, 1.5))] = CLOUD
     ground = (chances[NO_SKY] > sure) | (mask == NO_SKY)
     fisheye = ground[0, 0] and ground[0, -1]
     if not fisheye:
-        gaps = _blue_gaps(pixels, guess != UNLABELLED)
-        guess[gaps] = np.where(chances[CLOUD][gaps] < 0.95, CLEAR, ANY_SKY)
+        guess = _by_whiteness(pixels, guess, chances[CLOUD])
     if ground.any():
         # It misses small obstacles on the skyline too.
         from_ground = cv2.distanceTransform((~ground).view(np.uint8), cv2.DIST_L2, 3)
@@ -51,23 +53,36 @@ def completed_mask(example: Example, chances: NDArray[np.float32], sure: float) 
     return np.where((mask == UNLABELLED) | ((mask == ANY_SKY) & decided), guess, mask)
 
 
-def _blue_gaps(pixels: Pixels, sky: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Where the sky plainly has two colours, the bluer, though it be pale."""
-    red, _, blue = cv2.split(cv2.blur(pixels, (3, 3)).astype(np.float32))
-    ratio = np.asarray(200 * (red + 1) / (blue + 1)).clip(0, 200).astype(np.uint8)
-    if sky.any():
-        middle = cv2.threshold(ratio[sky], 0, 1, cv2.THRESH_OTSU)[0]
-        bluer, whiter = sky & (ratio <= middle), sky & (ratio > middle)
-        if bluer.any() and whiter.any() and ratio[whiter].mean() - ratio[bluer].mean() > 26:
-            return np.asarray(sky & (ratio < min(middle - 4, 165)) & (blue > 130))
-    return np.zeros_like(sky)
+def _by_whiteness(pixels: Pixels, guess: Pixels, cloudy: NDArray[np.float32]) -> Pixels:
+    """Where a sky plainly has two colours, part them, whatever the white balance.
+
+    People draw the line a little on the blue side of the middle (Otsu's threshold).
+    """
+    red, _, blue = cv2.split(cv2.GaussianBlur(pixels, (0, 0), 1.5).astype(np.float32))
+    ratio = np.asarray(100 * (red + 1) / (blue + 1)).clip(0, 115)
+    sky = guess != UNLABELLED
+    if not sky.any():
+        return guess
+    bluest, whitest = np.percentile(ratio[sky], [3, 97])
+    if bluest > 88 or whitest - bluest < 13:
+        return guess
+    middle = cv2.threshold(ratio[sky].astype(np.uint8), 0, 1, cv2.THRESH_OTSU)[0]
+    line = 0.8 * (middle - 0.07 * (whitest - bluest)) + 0.2 * USUAL_RATIO
+    bluer, whiter = sky & (ratio < line), sky & (ratio >= line)
+    parted = guess.copy()
+    parted[whiter & (cloudy > 0.3) & _textured(pixels, 0.6)] = CLOUD
+    parted[bluer] = np.where((blue > 110) & (cloudy < 0.93) | (guess == CLEAR), CLEAR, ANY_SKY)[
+        bluer
+    ]
+    parted[whiter & (parted == CLEAR)] = ANY_SKY
+    return parted
 
 
-def _textured(pixels: Pixels) -> NDArray[np.bool_]:
+def _textured(pixels: Pixels, least: float) -> NDArray[np.bool_]:
     side = len(pixels) // 4
     red = cv2.resize(pixels[..., 0], (side, side), interpolation=cv2.INTER_AREA).astype(np.float32)
     detail = np.abs(cv2.GaussianBlur(red, (0, 0), 1) - cv2.GaussianBlur(red, (0, 0), 3))
-    return np.asarray(cv2.resize(cv2.blur(detail, (9, 9)), pixels.shape[:2])) > 1.5
+    return np.asarray(cv2.resize(cv2.blur(detail, (9, 9)), pixels.shape[:2])) > least
 
 
 def _with_skyline(guess: Pixels, ground: NDArray[np.bool_], pixels: Pixels) -> Pixels:

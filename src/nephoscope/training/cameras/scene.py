@@ -4,25 +4,25 @@ import numpy as np
 from numpy.random import Generator
 
 from nephoscope.training.augment import UNKNOWN, Example
-from nephoscope.training.cameras import obstacles, skies, views
+from nephoscope.training.cameras import lights, mattes, obstacles, skies, views
 from nephoscope.training.cameras.cards import to_no_sky
 from nephoscope.training.cameras.paint import Canvas
 from nephoscope.training.cameras.sensor import develop
 
-_DRAWN_SKIES = (skies.to_clear_day, skies.to_clear_day, skies.to_clear_night, skies.to_overcast)
+_DRAWN_SKIES = (skies.to_clear_day, skies.to_clear_night, skies.to_overcast)
 
 
 def through_another_camera(example: Example, other: Example, rng: Generator) -> Example:
     """`other` lends its ground, and its pixels as a texture."""
     if views.is_fisheye(example):
-        flat = rng.random() < (0.15 if example.label == UNKNOWN else 0.4)
+        flat = rng.random() < (0.2 if example.label == UNKNOWN else 0.45)
         canvas = views.flat_crop(example, rng) if flat else views.upright_circle(example, rng)
         label = UNKNOWN if flat else example.label  # a crop may miss the clouds that name the sky
     else:
         canvas, label = views.photo(example, rng), example.label
         if canvas.chance(0.1):
             views.bent_to_circle(canvas)
-        elif canvas.chance(0.6 if _has_outlined_clouds(canvas) else 0.9):
+        elif canvas.chance(0.35 if _has_outlined_clouds(canvas) else 0.8):
             develop(canvas, 0.5)
             return Example(canvas.pixels, canvas.mask, label, example.daylight)
     if canvas.chance(0.05):
@@ -49,23 +49,29 @@ def _has_outlined_clouds(canvas: Canvas) -> bool:
     return not canvas.night and bool(unknown < 0.25 * shares.sum() and clear > 0.05 * cloud)
 
 
+def _relight(canvas: Canvas, matte: mattes.Matte) -> None:
+    (skies.to_night if canvas.chance(0.62) else skies.to_day)(canvas, matte)
+
+
 def _repaint_sky(canvas: Canvas) -> bool:
     repainted = True
-    if canvas.chance(0.14):
+    if canvas.chance(0.12):
         _DRAWN_SKIES[canvas.rng.integers(len(_DRAWN_SKIES))](canvas)
-    elif _has_outlined_clouds(canvas) and canvas.chance(0.3 if canvas.circle else 0.55):
-        (skies.to_night if canvas.chance(0.75) else skies.to_other_day)(canvas)
+    elif canvas.chance(0.04 if canvas.circle else 0.25):
+        _relight(canvas, mattes.drawn(canvas))
+    elif _has_outlined_clouds(canvas) and canvas.chance(0.2 if canvas.circle else 0.6):
+        _relight(canvas, mattes.lifted(canvas))
     else:
         repainted = False
-    if canvas.chance(0.08 if not repainted else 0.25 if canvas.night else 0.5):
-        skies.add_glare(canvas)
+    if canvas.chance(0.08 if not repainted else 0.25 if canvas.night or not canvas.circle else 0.5):
+        lights.add_glare(canvas)
     return repainted
 
 
 def _obstruct(canvas: Canvas, other: Example) -> None:
     if canvas.chance(0.25):
-        skies.add_specks(canvas)
-    if canvas.chance(0.25 if canvas.circle else 0.6):
+        lights.add_specks(canvas)
+    if canvas.chance(0.25 if canvas.circle else 0.7):
         return
     for add, probability in (
         (obstacles.add_trees, 0.5),
