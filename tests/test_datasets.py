@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw
 from support import run
 
 from nephoscope.datasets.dataset import open_dataset
+from nephoscope.datasets.duplicates import find_likenesses
 from nephoscope.datasets.splits import SplitSettings, assign_splits
 from nephoscope.datasets.survey import survey
 from nephoscope.errors import DatasetError
@@ -147,6 +148,15 @@ def test_a_resized_copy_under_another_label_is_found(tmp_path):
     assert warnings == {
         "Near-duplicates that disagree in label": ["a/0.png (a) and b/copy.jpg (b)"]
     }
+
+
+def test_near_duplicates_are_found_among_thousands():
+    rng = np.random.default_rng(0)
+    originals = rng.integers(40, 200, (3000, 32, 32), np.uint8)
+    copies = originals[::10] + rng.integers(0, 8, (300, 32, 32), np.uint8)
+    pictures = [*originals, *copies]
+    found = find_likenesses(pictures, [each.tobytes() for each in pictures])
+    assert [(each.first, each.second) for each in found] == [(10 * i, 3000 + i) for i in range(300)]
 
 
 def test_check_finds_ccsns_double_filed_photos(data):

@@ -49,7 +49,7 @@ def settle_key(found: Set[str], given: MaskKey, dataset: str, from_eiseg: bool =
     if unknown := [name for name in ordered if name not in key]:
         example = ",".join(f"{name}=MEANING" for name in (ordered if given else unknown)[:8])
         listed = ", ".join(ordered[:20]) + (
-            f" and {len(found) - 20} more" if found and len(found) > 20 else ""
+            f" and {len(found) - 20} more" if len(found) > 20 else ""
         )
         raise DatasetError(
             f"The masks of {dataset} hold the values {listed}, and it isn't certain what they "
