@@ -10,6 +10,8 @@ from PIL import Image
 
 import nephoscope
 from nephoscope.analysis.rules import type_probabilities
+from nephoscope.frames.decode import load_frame
+from nephoscope.pictures.overlay import encoded
 
 
 def test_every_kind_of_source_gives_one_answer(sky, tmp_path):
@@ -61,3 +63,9 @@ def test_analysing_needs_no_torch_and_no_socket(frames):
     """
     output = subprocess.check_output([sys.executable, "-c", program, "analyze", frames], text=True)
     assert output.splitlines()[-1] == "False 1"
+
+
+@pytest.mark.parametrize("at_least", [None, 40, 400])
+def test_a_jpeg_gives_one_row_at_whatever_scale_it_was_first_decoded(analyzer, sky, at_least):
+    content = encoded(sky.image.resize((1000, 800)), "JPEG")
+    assert analyzer.analyze(load_frame(content, at_least)) == analyzer.analyze(content)

@@ -82,15 +82,14 @@ class Analyzer:
     def _analyze_found(self, found: Source | Entry) -> Observation:
         return self.analyze_entry(found)[0] if isinstance(found, Entry) else self.analyze(found)
 
-    def analyze_entry(self, entry: Entry) -> tuple[Observation, bytes | Frame]:
-        """A frame found in a folder, archive or video; also gives back what was read."""
+    def analyze_entry(self, entry: Entry) -> tuple[Observation, Frame | None]:
+        """A frame found in a folder, archive or video; also gives it back, decoded."""
         try:
-            content = entry.read()
+            frame = load_frame(entry.read(), self.model.card.size)
+            sky = self.analyze(frame, entry.path, not entry.moving)
         except UnreadableFrame as error:
-            return replace(self.unreadable(entry.path, str(error)), frame=entry.frame), b""
-        return replace(
-            self.analyze(content, entry.path, not entry.moving), frame=entry.frame
-        ), content
+            frame, sky = None, self.unreadable(entry.path, str(error))
+        return replace(sky, frame=entry.frame), frame
 
     def unreadable(self, path: str | None, cause: str) -> Observation:
         return replace(self._placed(path), status="unreadable", detail=cause)

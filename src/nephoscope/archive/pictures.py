@@ -40,14 +40,14 @@ class PictureFolders:
 
     def analyse(self, analyzer: Analyzer, entry: Entry) -> Analysed:
         """Writes nothing, so that it can run on any machine."""
-        sky, content = analyzer.analyze_entry(entry)
+        sky, frame = analyzer.analyze_entry(entry)
         mask = picture = None
         if self.masks and (pixels := sky.mask) is not None:
             mask = mask_png(pixels)
-        if self.overlays and sky.size:
+        if self.overlays and frame and sky.size:
             # Halved until it fits, which a JPEG's decoder does for nothing.
             shrink = 1 << ((max(sky.size) - 1) // OVERLAY_SIDE).bit_length()
-            image = load_frame(content, shorter := max(min(sky.size) // shrink, 1)).image
+            image = load_frame(frame, shorter := max(min(sky.size) // shrink, 1)).image
             image = image.reduce(max(min(image.size) // shorter, 1))
             picture = encoded(overlay(image, sky.draw_mask, sky.summary()), "JPEG", quality=88)
         return Analysed(replace(sky, draw_mask=None), mask, picture)

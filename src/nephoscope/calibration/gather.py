@@ -64,10 +64,10 @@ def gather_frames(sources: Sequence[str], analyzer: Analyzer) -> Frames:
         raise NephoscopeError(f"{analyzer.model.name} gives no masks, so it can't find the sky.")
 
     def look(entry: Entry) -> _Seen | None:
-        sky, content = analyzer.analyze_entry(entry)
-        if not (sky.draw_mask and sky.size):
+        sky, frame = analyzer.analyze_entry(entry)
+        if not (frame and sky.draw_mask and sky.size):
             return None
-        image = shrunk(load_frame(content, WORKING_SIDE).image, WORKING_SIDE)
+        image = shrunk(load_frame(frame, WORKING_SIDE).image, WORKING_SIDE)
         mask = Image.fromarray(sky.draw_mask(image.size))
         return _Seen(sky.size, sky.daylight is not False, sky.local_time, image, mask)
 

@@ -5,6 +5,7 @@ import gzip
 import io
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from nephoscope.frames.entry import check_length, read_capped
 from nephoscope.frames.fits import decode_fits
 from nephoscope.frames.folders import starts_like_image
 from nephoscope.frames.frame import MAX_PIXELS, Frame, check_size
-from nephoscope.frames.jpeg import decode_jpeg
+from nephoscope.frames.jpeg import decode_jpeg, decoded_size
 from nephoscope.frames.timestamps import exif_stamp
 from nephoscope.frames.truncation import refuse_zeroed_end
 
@@ -44,7 +45,9 @@ def load_frame(source: Source, at_least: int | None = None, limit: int = MAX_PIX
         raise TypeError(f"Expected a path, bytes, a Pillow image or an array, not {type(source)}.")
     try:
         if isinstance(source, Frame):
-            return source
+            if not source.jpeg or source.image.size == decoded_size(source.size, at_least):
+                return source
+            source = source.jpeg
         if isinstance(source, np.ndarray):
             source = _from_array(source)
         if isinstance(source, Image.Image):
@@ -84,7 +87,8 @@ def _decode(data: bytes, at_least: int | None, limit: int) -> Frame:
     stored = _open(data)
     check_size(*stored.size, limit)
     if stored.format in ("JPEG", "MPO"):
-        return _upright(stored, decode_jpeg(data, stored.size, at_least), stored.size)
+        frame = _upright(stored, decode_jpeg(data, stored.size, at_least), stored.size)
+        return replace(frame, jpeg=data)
     if stored.format == "PNG":
         # Loading alone accepts a file whose end was replaced by zeros.
         Image.open(io.BytesIO(data)).verify()

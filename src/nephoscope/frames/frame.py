@@ -1,6 +1,6 @@
 """A decoded frame, and the one way that it is prepared for a network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
@@ -24,6 +24,8 @@ class Frame:
     stamp: datetime | None = None
     #: How the stored picture was turned to stand upright.
     turn: Image.Transpose | None = None
+    #: The file, if it is a JPEG: that is decoded anew for each scale.
+    jpeg: bytes | None = field(default=None, repr=False)
 
     def square(self, side: int) -> Pixels:
         """(side, side, 3). Stretching keeps every region's share of the frame."""

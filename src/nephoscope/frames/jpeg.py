@@ -12,10 +12,14 @@ from nephoscope.frames.frame import halvings
 _HARMLESS_PADDING = re.compile(r"\b\d\d? extraneous bytes before marker 0xd9")
 
 
-def decode_jpeg(data: bytes, size: tuple[int, int], at_least: int | None) -> Image.Image:
+def decoded_size(size: tuple[int, int], at_least: int | None) -> tuple[int, int]:
     # Halves, quarters and eighths are the scales that libjpeg-turbo has fast code for.
     shrink = min(halvings(size, at_least), 8) if at_least else 1
-    width, height = (-(-side // shrink) for side in size)
+    return -(-size[0] // shrink), -(-size[1] // shrink)
+
+
+def decode_jpeg(data: bytes, size: tuple[int, int], at_least: int | None) -> Image.Image:
+    width, height = decoded_size(size, at_least)
 
     def decoded(strict: bool) -> Image.Image:
         pixels = simplejpeg.decode_jpeg(data, min_width=width, min_height=height, strict=strict)

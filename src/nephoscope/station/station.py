@@ -94,10 +94,7 @@ class Station:
         if digest == self._last_file[1] and (is_copy or path == self._last_file[0]):
             return
         frame = load_frame(content, DETAIL_SIDE)
-        # A JPEG is decoded again at the model's scale, so that the row is the one analyze gives.
-        sky = self.analyzer.analyze(
-            content if content[:2] == b"\xff\xd8" else frame, printable(path)
-        )
+        sky = self.analyzer.analyze(frame, printable(path))
         picture = _fingerprint(frame.image)
         self._first_seen[picture] = first = self._first_seen.get(picture, now)
         self._last_file = path, digest

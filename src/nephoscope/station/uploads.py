@@ -91,9 +91,7 @@ def _answer(
     sky = analyzer.analyze(frame, name)
     if not pictures:
         return sky.row()
-    shown = shrunk(
-        (load_frame(content, 600) if frame.image.size != frame.size else frame).image, OVERLAY_SIDE
-    )
+    shown = shrunk(load_frame(frame, 600).image, OVERLAY_SIDE)
     files = {"frame": encoded(shown, "JPEG", quality=85)}
     if sky.draw_mask:
         mask = sky.draw_mask(shown.size)
