@@ -26,7 +26,7 @@ def test_a_status_card_has_no_sky(analyzer, paper, ink):
     assert analyzer.analyze(card).status == "no_sky"
 
 
-@pytest.mark.parametrize("grey", [110, 150, 200])
+@pytest.mark.parametrize("grey", [80, 110, 150, 200])
 def test_a_flat_grey_overcast_is_cloud(analyzer, grey):
     rng = np.random.default_rng(0)
     pixels = grey + np.linspace(-4, 4, 640)[:, None] + rng.normal(0, 2, (480, 640, 3))

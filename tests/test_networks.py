@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 from support import REPO
 
 from nephoscope.analysis.model import open_session
+from nephoscope.errors import NephoscopeError
 from nephoscope.networks.channel_attention import kernel_size
 from nephoscope.networks.cloudrve import CloudRVEEncoder
+from nephoscope.networks.colour_path import ColourPath
 from nephoscope.networks.registry import build_network, learnable
 from nephoscope.networks.rep_block import RepBlock
 from nephoscope.networks.settings import CloudRVESettings, NetworkSettings, Tasks
@@ -104,6 +106,9 @@ SMALL = "mobilenetv3_small_050"
         ),
         {"cloudy_net": {"encoder": "convnext_atto", "decoder_widths": [8] * 5, "colour_width": 0}},
         {"cloudy_net": {"encoder": SMALL, "levels": 1}},
+        {"cloudy_net": {"encoder": SMALL, "pruned": ["blocks.4.2", "blocks.5"]}},
+        {"cloudy_net": {"encoder": SMALL, "decoder_skips": "add"}, "size": 75},
+        {"cloudy_net": {"encoder": SMALL, "decoder_skips": "add", "decoder_widths": [8] * 5}},
         {"cloudy_net": {"encoder": SMALL, "levels": 2, "level_weights": [0.3, 0.7]}},
         {"cloudy_net": {"encoder": SMALL, "attention_heads": 0}, "size": 75},
     ],
@@ -116,6 +121,23 @@ def test_every_part_of_every_network_gets_a_gradient(values):
     assert "arch" in values or outputs["mask"].shape == (2, 3, side, side)
     sum(each.square().mean() for each in outputs.values()).backward()
     assert [name for name, each in network.named_parameters() if each.grad is None] == []
+
+
+@pytest.mark.parametrize("block", ["blocks.9", "blocks.1.0"])
+def test_pruning_a_block_that_cant_go_names_it(block):
+    with pytest.raises(NephoscopeError, match=f"without {block}"):
+        built(cloudy_net={"encoder": SMALL, "pruned": [block]})
+
+
+def test_the_colour_paths_contrasts_are_zero_on_an_even_sky():
+    path, images = (
+        ColourPath(8),
+        torch.tensor([0.3, 0.5, 0.8]).view(1, 3, 1, 1).repeat(1, 1, 32, 32),
+    )
+    before = path(images, torch.zeros(1, 8, 8, 8))
+    path.kernels.data[8:] *= 2
+    after = path(images, torch.zeros(1, 8, 8, 8))
+    assert torch.allclose(before[..., 2:-2, 2:-2], after[..., 2:-2, 2:-2], atol=1e-4)
 
 
 @pytest.mark.parametrize("path", sorted((REPO / "recipes").rglob("*.toml")), ids=lambda p: p.stem)

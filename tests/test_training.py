@@ -6,13 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file
 from support import NEPHOSCOPE, TINY, eventually, free_port, rows_in, run, started, train_tiny
 
 from nephoscope import Analyzer
 from nephoscope.networks.settings import Tasks
-from nephoscope.training.augment import ANY_SKY, Example
+from nephoscope.training.augment import ANY_SKY, Example, Opinion
+from nephoscope.training.batches import collate
+from nephoscope.training.cameras.mattes import lifted
+from nephoscope.training.cameras.paint import Canvas
 from nephoscope.training.cameras.scene import through_another_camera
+from nephoscope.training.losses import batch_loss
 from nephoscope.training.optimiser import rate_factor
 from nephoscope.training.progress import Silence
 from nephoscope.training.recipe import TeacherSettings, TrainingSettings
@@ -56,6 +61,7 @@ def test_two_processes_train_one_model(dataset, tmp_path):
     launcher = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", 2
     address = "--master-addr", "127.0.0.1", "--master-port", free_port()
     job = "-m", "nephoscope", "train", dataset, "-o", tmp_path / "run", *TINY, "--epochs", 30
+    job += "--set", "training.average=0.05"
     done = subprocess.run(
         list(map(str, (*launcher, *address, *job))), capture_output=True, text=True
     )
@@ -133,6 +139,23 @@ def test_made_up_cameras_keep_masks_true(sky):
         if min(clear.size, cloud.size) > 2000:
             brighter.append(np.median(cloud) > np.median(clear))
     assert len(brighter) > 40 and np.mean(brighter) > 0.95
+
+
+def test_a_lifted_cloud_is_opaque_where_it_was_labelled(sky):
+    matte = lifted(Canvas(np.asarray(sky.image), sky.mask, np.random.default_rng(0)))
+    assert matte.opacity[sky.mask == 2].mean() > 0.8 > 0.1 > matte.opacity[sky.mask == 1].mean()
+    assert (matte.hidden == (sky.mask == 0)).all()
+
+
+@pytest.mark.parametrize(
+    ("trust", "chances"), [(1, [0.9, 0.9]), (0, [0.1, 0.1]), (0.5, [0.9, 0.1])]
+)
+def test_trust_weighs_a_label_against_the_teachers_vote(trust, chances):
+    opinion = Opinion(np.float32([0, 1]), np.ones(2, np.float32))
+    batch = collate([Example(np.zeros((4, 4, 3), np.uint8), None, 0, 1, opinion, trust)])
+    outputs = {"type": torch.tensor([[0.9, 0.1]]).log()}
+    loss = batch_loss(outputs, batch, TrainingSettings(label_smoothing=0), torch.arange(2))
+    assert loss == pytest.approx(-np.log(chances).mean())
 
 
 def test_a_teacher_fills_gaps_and_leaves_labels(sky, monkeypatch):

@@ -35,7 +35,7 @@ def is_flat_grey(pixels: Pixels) -> bool:
     blocks = np.asarray(Image.fromarray(pixels).reduce(4), np.int16)
     edges = max(np.abs(np.diff(blocks, axis=axis)).max() for axis in (0, 1))
     colour = blocks.mean((0, 1))
-    return bool(edges <= 4 and colour.min() >= 70 and colour.min() > 0.9 * colour.max())
+    return bool(edges <= 4 and colour.min() >= 55 and colour.min() > 0.9 * colour.max())
 
 
 def type_probabilities(

@@ -39,6 +39,10 @@ class DatasetSettings(Settings):
     credit: str = ""
     #: How many times an epoch shows each training image.
     repeat: Annotated[float, Field(gt=0, le=1000)] = 1
+    #: In place of the recipe's `augment.other_cameras`.
+    other_cameras: Annotated[float, Field(ge=0, le=1)] | None = None
+    #: The weight of a type label against a teacher's view of the image, where a recipe has one.
+    label_trust: Annotated[float, Field(ge=0, le=1)] = 1
     #: True or false for every image, or the site whose clock the file names give.
     daylight: bool | ClockedSite | None = None
     #: The share of each maskless photo, from the top, that is sure to be sky.

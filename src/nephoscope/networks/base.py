@@ -4,9 +4,11 @@ from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
+MASK_CLASSES = 3
 
 Outputs = dict[str, Tensor]
 
@@ -55,6 +57,13 @@ class Normalise(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         return images * self.scale + self.shift
+
+
+def resized(maps: Tensor, like: Tensor) -> Tensor:
+    if maps.shape[2:] == like.shape[2:]:
+        return maps
+    smooth: Tensor = functional.interpolate(maps, like.shape[2:], mode="bilinear")
+    return smooth
 
 
 def conv_block(

@@ -1,10 +1,11 @@
 """Encoders: modules that declare `strides` and `channels`, and give one map for each."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import timm
+import torch
 from torch import Tensor, nn
 
 from nephoscope.errors import NephoscopeError
@@ -46,7 +47,7 @@ def normalise_for(model: Any) -> Normalise:
 class TimmEncoder(nn.Module):
     """Any timm model with maps at strides 4 to 32, picked by stride."""
 
-    def __init__(self, name: str, pretrained: bool, size: int) -> None:
+    def __init__(self, name: str, pretrained: bool, size: int, pruned: Sequence[str]) -> None:
         super().__init__()
         self.body = timm_model(name, pretrained, size, features_only=True)
         self.normalise = normalise_for(self.body)
@@ -57,8 +58,14 @@ class TimmEncoder(nn.Module):
                 f"'{name}' has maps at strides {info.reduction()}; CloudY-Net needs 4 to 32."
             )
         self.strides = tuple(self.positions)
-        self.channels = tuple(info.channels()[index] for index in self.positions.values())
         self.channels_last = getattr(self.body, "output_fmt", None) == "NHWC"
+        with fetching(f"{name} without {', '.join(pruned)}" if pruned else name, False):
+            for block in pruned:
+                self.body.set_submodule(block, nn.Identity(), strict=True)
+            with torch.no_grad():
+                maps = self.eval()(torch.zeros(1, 3, size, size))
+        self.channels = tuple(each.shape[1] for each in maps)
+        self.train()
 
     def forward(self, images: Tensor) -> list[Tensor]:
         every = self.body(self.normalise(images))
@@ -81,4 +88,4 @@ def build_encoder(settings: NetworkSettings) -> Encoder:
     name = settings.cloudy_net.encoder
     if name == "cloudrve":
         return cloudrve_encoder(settings)
-    return TimmEncoder(name, settings.pretrained, settings.size)
+    return TimmEncoder(name, settings.pretrained, settings.size, settings.cloudy_net.pruned)

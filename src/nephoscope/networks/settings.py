@@ -15,6 +15,8 @@ class CloudRVESettings(Settings):
 
 class CloudYNetSettings(Settings):
     encoder: str = "mobilenetv3_large_100.ra_in1k"
+    #: Blocks of a timm encoder to leave out, by their names in it, such as "blocks.5.2".
+    pruned: tuple[str, ...] = ()
     levels: Annotated[int, Field(ge=1, le=4)] = 4
     token_width: PositiveInt = 256
     attention_heads: Annotated[int, Field(ge=0)] = 8
@@ -25,6 +27,7 @@ class CloudYNetSettings(Settings):
         24,
     )
     decoder_convolutions: PositiveInt = 1
+    decoder_skips: Literal["concatenate", "add"] = "concatenate"
     colour_width: Annotated[int, Field(ge=0)] = 16
 
     @model_validator(mode="after")

@@ -33,6 +33,8 @@ class Example:
     label: int = UNKNOWN
     daylight: int = UNKNOWN
     opinion: Opinion | None = None
+    #: The label's weight against the opinion.
+    trust: float = 1
 
 
 def augment(example: Example, settings: AugmentSettings, side: int, rng: Generator) -> Example:

@@ -37,9 +37,13 @@ class Batch:
     masks: Tensor
     labels: Tensor
     daylight: Tensor
+    trust: Tensor
     #: A teacher's, for the images that have a label; without one, empty.
     votes: Tensor
     summaries: Tensor
+
+    def pin_memory(self) -> "Batch":
+        return Batch(*(each.pin_memory() for each in vars(self).values()))
 
     def to(self, device: torch.device) -> "Batch":
         return Batch(*(each.to(device, non_blocking=True) for each in vars(self).values()))
@@ -59,6 +63,7 @@ def collate(examples: Sequence[Example]) -> Batch:
         torch.from_numpy(np.stack(masks) if masks else np.zeros((0, 1, 1), np.uint8)),
         torch.tensor([each.label for each in ordered]),
         torch.tensor([each.daylight for each in ordered]),
+        torch.tensor([each.trust for each in ordered], dtype=torch.float32),
         torch.from_numpy(np.array([each.votes for each in opinions], np.float32)),
         torch.from_numpy(np.array([each.summary for each in opinions], np.float32)),
     )
@@ -74,7 +79,7 @@ class Examples(Dataset[Example]):
         self.classes = {name.casefold(): index for index, name in enumerate(tasks.classes)}
         self.items = [item for item in items if self._teaches(item)]
         # Made-up cameras zoom far in, and need the detail.
-        self.source_side = side * (2 if augment and augment.other_cameras else 1)
+        self.source_side = side * (2 if any(map(self._made_up_share, self.items)) else 1)
         room = CACHE_BYTES // (4 * self.source_side**2)
         self.cache = list(ordered_map(self._load, self.items[:room]))
 
@@ -83,6 +88,10 @@ class Examples(Dataset[Example]):
 
     def label_of(self, item: Item) -> int:
         return self.classes.get((item.entry.sample.label or "").casefold(), UNKNOWN)
+
+    def _made_up_share(self, item: Item) -> float:
+        own = item.dataset.settings.other_cameras
+        return 0 if not self.augment else self.augment.other_cameras if own is None else own
 
     def _teaches(self, item: Item) -> bool:
         return self.label_of(item) != UNKNOWN or bool(self.tasks.masks and item.entry.sample.mask)
@@ -97,7 +106,8 @@ class Examples(Dataset[Example]):
         elif self.tasks.masks and (share := item.dataset.settings.sky_above):
             mask = hint_mask(pixels, share)
         daylight = UNKNOWN if item.daylight is None else int(item.daylight)
-        return Example(pixels, mask, self.label_of(item), daylight)
+        trust = item.dataset.settings.label_trust
+        return Example(pixels, mask, self.label_of(item), daylight, trust=trust)
 
     def replace_all(self, change: Callable[[Sequence[Example]], list[Example]]) -> None:
         if len(self.cache) < len(self):
@@ -115,9 +125,11 @@ class Examples(Dataset[Example]):
         if self.augment is None:
             return example
         rng = np.random.default_rng(seed)
-        if rng.random() < self.augment.other_cameras:
+        if rng.random() < self._made_up_share(self.items[index]):
             other = self.plain(int(rng.integers(len(self))))
-            example = replace(through_another_camera(example, other, rng), opinion=example.opinion)
+            seen = through_another_camera(example, other, rng)
+            # A softer target here keeps the network less sure on cameras that it doesn't know.
+            example = replace(seen, opinion=example.opinion, trust=example.trust / 2)
         else:
             example = augment(example, self.augment, self.source_side, rng)
         return example if self.source_side == self.side else self._halved(example, rng)
@@ -127,7 +139,7 @@ class Examples(Dataset[Example]):
         row, column = rng.integers(2, size=2)
         known = example.mask if self.tasks.masks else None
         mask = None if known is None else known[row::2, column::2]
-        sharpness = Image.Resampling.BOX if rng.random() < 0.5 else Image.Resampling.BILINEAR
+        sharpness = Image.Resampling.BOX if rng.random() < 0.25 else Image.Resampling.BILINEAR
         small = Image.fromarray(example.pixels).resize((self.side,) * 2, sharpness)
         return replace(example, pixels=np.asarray(small), mask=mask)
 

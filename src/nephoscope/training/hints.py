@@ -49,6 +49,8 @@ def completed_mask(example: Example, chances: NDArray[np.float32], sure: float) 
         guess[from_ground < len(mask) * (0.1 if fisheye else 0.04)] = UNLABELLED
         if not fisheye:
             guess = _with_skyline(guess, ground, pixels)
+        elif example.daylight == 1:  # and takes sunlit walls, which reach further in, for cloud
+            guess[(from_ground < 0.22 * len(mask)) & (guess != CLEAR)] = UNLABELLED
     decided = (guess == CLEAR) | (guess == CLOUD)
     return np.where((mask == UNLABELLED) | ((mask == ANY_SKY) & decided), guess, mask)
 
@@ -67,7 +69,7 @@ def _by_whiteness(pixels: Pixels, guess: Pixels, cloudy: NDArray[np.float32]) ->
     if bluest > 88 or whitest - bluest < 13:
         return guess
     middle = cv2.threshold(ratio[sky].astype(np.uint8), 0, 1, cv2.THRESH_OTSU)[0]
-    line = 0.8 * (middle - 0.07 * (whitest - bluest)) + 0.2 * USUAL_RATIO
+    line = 0.8 * (middle - 0.12 * (whitest - bluest)) + 0.2 * USUAL_RATIO
     bluer, whiter = sky & (ratio < line), sky & (ratio >= line)
     parted = guess.copy()
     parted[whiter & (cloudy > 0.3) & _textured(pixels, 0.6)] = CLOUD

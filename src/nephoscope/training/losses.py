@@ -11,7 +11,7 @@ from nephoscope.training.batches import Batch
 from nephoscope.training.recipe import TrainingSettings
 
 DAYLIGHT_WEIGHT = 0.1
-SUMMARY_WEIGHT = 6
+SUMMARY_WEIGHT = 3
 
 
 def mask_loss(logits: Tensor, masks: Tensor) -> Tensor:
@@ -25,16 +25,21 @@ def mask_loss(logits: Tensor, masks: Tensor) -> Tensor:
     return total / (masks != UNLABELLED).sum().clamp(min=1)
 
 
-def _teacher_errors(outputs: Outputs, batch: Batch, taught: Tensor) -> Tensor:
-    """Summed over the labelled images: against its votes, and against its summaries."""
+def _type_errors(outputs: Outputs, batch: Batch, smoothing: float, taught: Tensor) -> Tensor:
+    """For each labelled image: against its label, and a teacher's votes and summary."""
     known = batch.labels != UNKNOWN
     logits = outputs["type"].float()[known][:, taught]
-    errors = functional.cross_entropy(logits, batch.votes[:, taught], reduction="sum")
+    labels = torch.searchsorted(taught, batch.labels[known])
+    errors = functional.cross_entropy(logits, labels, label_smoothing=smoothing, reduction="none")
+    if not len(batch.votes):
+        return errors
+    voted = functional.cross_entropy(logits, batch.votes[:, taught], reduction="none")
+    errors = torch.lerp(voted, errors, batch.trust[known])
     if "summary" in outputs:
         width = min(outputs["summary"].shape[1], batch.summaries.shape[1])
         own = outputs["summary"].float()[known, :width]
         likeness = functional.cosine_similarity(own, batch.summaries[:, :width])
-        errors = errors + SUMMARY_WEIGHT * (1 - likeness).sum()
+        errors = errors + SUMMARY_WEIGHT * (1 - likeness)
     return errors
 
 
@@ -46,16 +51,8 @@ def batch_loss(
     if "mask" in outputs:
         loss = loss + mask_loss(outputs["mask"], batch.masks)
     if "type" in outputs and len(taught):
-        known = batch.labels != UNKNOWN
-        errors = functional.cross_entropy(
-            outputs["type"].float()[known][:, taught],
-            torch.searchsorted(taught, batch.labels[known]),
-            label_smoothing=settings.label_smoothing,
-            reduction="sum",
-        )
-        if len(batch.votes):
-            errors = (errors + _teacher_errors(outputs, batch, taught)) / 2
-        loss = loss + settings.type_weight * errors / known.sum().clamp(min=1)
+        errors = _type_errors(outputs, batch, settings.label_smoothing, taught)
+        loss = loss + settings.type_weight * errors.sum() / max(len(errors), 1)
     if "daylight" in outputs:
         known = batch.daylight != UNKNOWN
         errors = functional.binary_cross_entropy_with_logits(

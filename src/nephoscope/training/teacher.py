@@ -24,7 +24,7 @@ from nephoscope.training.recipe import TeacherSettings
 
 PROBE_STEPS = 500
 PROBE_SIDE = 96
-TYPE_PENALTY = 0.03
+TYPE_PENALTY = 0.1
 SUMMARY_WIDTH = 96
 
 

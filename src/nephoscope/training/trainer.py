@@ -25,6 +25,7 @@ from nephoscope.training.recipe import TrainingSettings
 from nephoscope.training.validation import validate
 
 GRADIENT_LIMIT = 5.0
+MAX_LOADERS = 16
 #: An earlier epoch is kept over a later one only if it is better by this many `val` images.
 CONVINCING_IMAGES = 2.5
 
@@ -44,6 +45,8 @@ class Trainer:
         spare_grouped_convolutions(network)
         self.optimiser = build_optimiser(network, settings)
         self.prepared, self.stepper = accelerator.prepare(network, self.optimiser)
+        # Only now: preparing a network may move its tensors.
+        self._averaged = self.average and (_values(self.average), _values(network))
         labels = sorted({train.label_of(item) for item in train.items} - {UNKNOWN})
         self.taught = torch.tensor(labels, dtype=torch.long, device=accelerator.device)
         self.checkpoint = Checkpoint()
@@ -86,9 +89,14 @@ class Trainer:
         rank, processes = accelerator.process_index, accelerator.num_processes
         draws = self.train.epoch(number, settings, processes)
         draws = draws[rank::processes]
-        workers = 0 if accelerator.device.type == "cpu" else min(usable_cores() // processes, 12)
+        # One core feeds the device; on a CPU, every core is busy with the network.
+        spare = min(usable_cores() // processes - 1, MAX_LOADERS)
         loader = DataLoader(
-            self.train, batch_sampler=draws, collate_fn=collate, num_workers=workers
+            self.train,
+            batch_sampler=draws,
+            collate_fn=collate,
+            num_workers=0 if accelerator.device.type == "cpu" else max(spare, 0),
+            pin_memory=accelerator.device.type == "cuda",
         )
         torch.manual_seed(hash((settings.seed, number, rank)) % (1 << 63))
         self._enter_training_mode()
@@ -121,10 +129,9 @@ class Trainer:
             self.accelerator.clip_grad_norm_(self.network.parameters(), GRADIENT_LIMIT)
             self.stepper.step()
             self.stepper.zero_grad()
-        if self.average is not None:
-            _blend(
-                self.average, self.network, 1 / max(1, min(step / 4, self.settings.average * steps))
-            )
+        if self._averaged:
+            span = max(1, min(step / 4, self.settings.average * steps))
+            torch._foreach_lerp_(*self._averaged, 1 / span)
         answers = outputs["type"].argmax(1) if "type" in outputs else batch.labels - 1
         known = batch.labels != UNKNOWN
         return torch.stack([loss.detach(), (answers == batch.labels).sum(), known.sum()])
@@ -160,10 +167,5 @@ class Trainer:
             self.accelerator.scaler.load_state_dict(checkpoint.scaler)
 
 
-@torch.no_grad()
-def _blend(average: nn.Module, latest: nn.Module, weight: float) -> None:
-    for mean, value in zip(
-        average.state_dict().values(), latest.state_dict().values(), strict=True
-    ):
-        if mean.is_floating_point():
-            mean.lerp_(value, weight)
+def _values(network: nn.Module) -> list[torch.Tensor]:
+    return [each for each in network.state_dict().values() if each.is_floating_point()]

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from nephoscope.sky.cover import NO_SKY
-from nephoscope.training.cameras.obstacles import add_buildings, random_text
+from nephoscope.training.cameras.captions import random_text
+from nephoscope.training.cameras.obstacles import add_buildings
 from nephoscope.training.cameras.paint import Canvas, Colour, points, shaded
 
 
@@ -77,6 +78,10 @@ def _ground(canvas: Canvas) -> None:
 
 def _capped_lens(canvas: Canvas) -> None:
     canvas.pixels = canvas.flat(canvas.tinted(canvas.rng.uniform(0, 4), 0.1))
+    if canvas.chance(0.4):  # or so short an exposure that only the sun shows
+        sun = points(canvas.side * canvas.rng.uniform(0.2, 0.8, 2)).tolist()
+        cv2.circle(canvas.pixels, sun, int(canvas.between(2, 8)), (255, 255, 255), -1)
+        canvas.pixels = np.asarray(cv2.GaussianBlur(canvas.pixels, (0, 0), canvas.between(0.7, 3)))
 
 
 _KINDS = (_status_card, _status_card, _keogram, _keogram, _clutter, _clutter, _ground, _capped_lens)

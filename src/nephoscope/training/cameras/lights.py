@@ -15,7 +15,7 @@ def add_glare(canvas: Canvas) -> None:
         return
     disc = side * canvas.between(0.005, 0.025)
     reach = canvas.distances(x, y)
-    glow = np.float32(rng.uniform(0.3, 0.9)) / (1 + (reach / (disc * canvas.between(1.5, 14))) ** 2)
+    glow = np.float32(rng.uniform(0.3, 0.9)) / (1 + (reach / (disc * canvas.between(1.5, 16))) ** 2)
     spikes = np.zeros_like(glow)
     for angle in rng.uniform(0, 2 * np.pi, rng.choice([0, 6, 18])):
         tip = np.array([x, y]) + disc * canvas.between(3, 30) * np.array(
@@ -28,22 +28,25 @@ def add_glare(canvas: Canvas) -> None:
 
 
 def add_specks(canvas: Canvas) -> None:
-    """Lens flares, drops, dust and meteors: marks that change nothing about the sky behind."""
+    """Lens flares, drops and dust: marks that change nothing about the sky behind."""
     rng, side = canvas.rng, canvas.side
     marked = canvas.pixels.copy()
-    for _ in range(int(canvas.between(1, 25))):
+    for _ in range(int(canvas.between(1, 60))):
         centre = points(side * rng.uniform(0.1, 0.9, 2))
-        behind = canvas.pixels[centre[1], centre[0]] * canvas.tinted(canvas.between(0.6, 1.6), 0.15)
+        behind = canvas.pixels[centre[1], centre[0]] * canvas.tinted(
+            canvas.between(0.6, 2.5 if canvas.night else 1.6), 0.15
+        )
         radius = int(side * canvas.between(0.003, 0.016))
         cv2.circle(marked, centre.tolist(), radius, behind.tolist(), int(rng.choice([-1, -1, 1])))
-    if canvas.night and canvas.chance(0.5):
-        ends = points(side * rng.uniform(0, 1, (2, 2))).tolist()
-        cv2.line(
-            marked,
-            ends[0],
-            ends[1],
-            canvas.tinted(220, 0.1).tolist(),
-            int(canvas.between(1, 4)),
-            cv2.LINE_AA,
-        )
-    canvas.pixels = np.asarray(cv2.addWeighted(marked, 0.7, canvas.pixels, 0.3, 0))
+    soft = int(canvas.between(1, 6))
+    marks = cv2.blur(cv2.subtract(marked, canvas.pixels, dtype=cv2.CV_32F), (soft, soft))
+    canvas.pixels = np.asarray(cv2.addWeighted(canvas.pixels, 1, marks, 0.7, 0, dtype=cv2.CV_8U))
+
+
+def add_trail(canvas: Canvas) -> None:
+    """A meteor, a satellite or an aircraft."""
+    trail = np.zeros(canvas.mask.shape, np.float32)
+    start, end = points(canvas.side * canvas.rng.uniform(-0.1, 1.1, (2, 2))).tolist()
+    cv2.line(trail, start, end, canvas.between(0.3, 1.5), int(canvas.between(1, 7)))
+    glow = cv2.blur(trail, (2, 2)) + canvas.between(0.1, 1) * cv2.GaussianBlur(trail, (0, 0), 5)
+    canvas.blend(canvas.flat(canvas.tinted(230, 0.1)), glow.clip(0, 1))

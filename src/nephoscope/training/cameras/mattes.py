@@ -50,7 +50,7 @@ def lifted(canvas: Canvas) -> Matte:
 
 
 def drawn(canvas: Canvas) -> Matte:
-    """Banks, flakes or streaks of fractal cloud, seen in perspective."""
+    """Sheets, flakes or streaks of fractal cloud, seen in perspective."""
     rng, side = canvas.rng, canvas.side // 2
     grain = fractal(
         rng, side, int(canvas.between(2, 14)), rng.uniform(0.45, 0.75), int(canvas.between(1, 3))
@@ -64,9 +64,10 @@ def drawn(canvas: Canvas) -> Matte:
     )
     across, down = ((each + side / 2).astype(np.float32) for each in maps)
     density = cv2.remap(grain, across, down, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
-    density = density * canvas.between(0.4, 1.2) + fractal(rng, side, 3, 0.4) + rng.normal(0, 0.6)
+    sheet = fractal(rng, side, int(rng.integers(2, 4)), rng.uniform(0.25, 0.5))
+    density = density * canvas.between(0.1, 1.3) + sheet + rng.normal(0, 0.6)
     opacity = 1 / (1 + np.exp(1.2 - density * canvas.between(1.2, 4)))
-    relief = 1 + rng.uniform(-0.06, 0.12) * density + rng.uniform(0, 0.08) * grain
+    relief = 1 + rng.uniform(-0.06, 0.12) * density + canvas.between(0.005, 0.08) * grain
     opacity, relief = (cv2.resize(each, canvas.mask.shape) for each in (opacity, relief))
     nothing = np.zeros(opacity.shape, np.bool_)
     return Matte(opacity.astype(np.float32), relief.clip(0.5, 1.5).astype(np.float32), nothing)

@@ -1,6 +1,7 @@
-"""What stands between a camera and the sky: buildings, trees, masts, the housing, text."""
+"""What stands between a camera and the sky: buildings, trees, masts, the housing."""
 
-import string
+from itertools import product
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,7 +11,14 @@ from nephoscope.sky.cover import NO_SKY, Pixels
 from nephoscope.training.augment import Example
 from nephoscope.training.cameras.paint import Canvas, Colour, grid, points, shaded
 
-_CHARACTERS = list(string.ascii_letters + string.digits * 3 + "  ::--./%")
+
+class _Face(NamedTuple):
+    """In the skyline terms of `_place`."""
+
+    left: float
+    right: float
+    height: float
+    slope: float
 
 
 def _light(canvas: Canvas) -> float:
@@ -40,39 +48,49 @@ def _panel(
     return _place(canvas, along, np.array([low, high - slope, high, high + slope, low]))
 
 
-def _wall_colour(canvas: Canvas, light: float) -> Colour:
-    tints = [[1, 1, 1], [1.15, 1, 0.8], [1.3, 0.9, 0.7], [0.9, 0.97, 1.1], [1.05, 1, 0.9]]
+def _wall_colour(canvas: Canvas, grey: float) -> Colour:
+    tints = [[1, 1, 1], [1.15, 1, 0.8], [1.3, 0.9, 0.7], [0.9, 0.97, 1.1], [1.07, 1, 0.87]]
     tint = np.array(tints[canvas.rng.integers(len(tints))])
-    return np.asarray(canvas.tinted(light * canvas.between(0.15, 1.5), 0.05) * tint).clip(0, 250)
+    return np.asarray(canvas.tinted(min(grey, 230), 0.05) * tint).clip(0, 250)
+
+
+def _draw_wall(canvas: Canvas, picture: Pixels, face: _Face, colour: Colour) -> NDArray[np.int32]:
+    """Gives its outline."""
+    rng, (left, right, height, slope) = canvas.rng, face
+    outline = _panel(canvas, left, right, -0.12, height, slope)
+    cv2.fillPoly(picture, [outline], colour.tolist())
+    trim = (colour * canvas.between(0.2, 1.6)).tolist()
+    if canvas.chance(0.5):
+        cv2.polylines(picture, [outline], False, trim, int(canvas.between(1, 4)))
+    if canvas.chance(0.5):
+        columns, floors = int(rng.integers(1, 6)), int(rng.integers(1, 6))
+        across, tall = (right - left) / columns, (height - abs(slope)) / floors
+        fill = rng.uniform(0.3, 1)
+        for column, floor in product(range(columns), range(floors)):
+            x, y = left + across * (column + 0.5 - fill / 2), tall * floor
+            cv2.fillPoly(picture, [_panel(canvas, x, x + across * fill, y, y + tall * 0.45)], trim)
+    return outline
 
 
 def add_buildings(canvas: Canvas) -> None:
     rng, light = canvas.rng, _light(canvas)
     picture, shape = canvas.pixels.copy(), np.zeros_like(canvas.mask)
     span = 0.4 if canvas.circle else 1
-    for _ in range(int(canvas.between(1, 9))):
-        left, height = rng.uniform(-0.1, 1), canvas.between(0.06, 0.5)
-        wall = _wall_colour(canvas, light)
-        for _ in range(rng.integers(1, 4)):  # faces in different light
-            right = left + span * canvas.between(0.04, 0.25)
-            wall = (wall * canvas.between(0.55, 1.5)).clip(0, 250)
-            slope = height * rng.normal(0, 0.15)
-            outline = _panel(canvas, left, right, -0.12, height, slope)
-            cv2.fillPoly(picture, [outline], wall.tolist())
-            cv2.fillPoly(shape, [outline], 1)
-            trim = (wall * canvas.between(0.2, 1.6)).tolist()
-            cv2.polylines(picture, [outline], False, trim, int(canvas.between(1, 4)))
-            columns, floors = int(rng.integers(1, 6)), int(rng.integers(0, 6))
-            across, tall = (right - left) / columns, (height - abs(slope)) / max(floors, 1)
-            fill = rng.uniform(0.3, 1)
-            for column in range(columns):
-                for floor in range(floors):
-                    x, y = left + across * (column + 0.5 - fill / 2), tall * floor
-                    cv2.fillPoly(
-                        picture, [_panel(canvas, x, x + across * fill, y, y + tall * 0.45)], trim
-                    )
+    for _ in range(int(canvas.between(1, 8))):
+        left, height = rng.uniform(-0.1, 1), canvas.between(0.08, 0.62)
+        # A pale wall in the sun is brighter than the sky, and just the colour of cloud.
+        brightness = canvas.between(1, 2.4) if canvas.chance(0.4) else canvas.between(0.15, 1)
+        wall = _wall_colour(canvas, light * brightness)
+        for _ in range(rng.integers(1, 4)):
+            right, slope = left + span * canvas.between(0.05, 0.3), height * rng.normal(0, 0.15)
+            for share in (1, *rng.uniform(0.3, 0.9, rng.integers(3))):  # and wings in front
+                colour = (wall * canvas.between(0.4, 1.25)).clip(0, 250)
+                shifts = (share < 1) * rng.normal(0, (right - left) / 3, 2)
+                face = _Face(left + shifts[0], right + shifts[1], height * share, slope * share)
+                cv2.fillPoly(shape, [_draw_wall(canvas, picture, face, colour)], 1)
             left, height = right, height * rng.uniform(0.7, 1.1)
-    canvas.hide(shaded(picture, 1 + canvas.between(0.02, 0.15) * canvas.noise(6, 0.8)), shape)
+    weathered = shaded(picture, 1 + canvas.between(0.01, 0.15) * canvas.noise(6, 0.7))
+    canvas.hide(weathered, shape, canvas.between(0.5, 1.3))
 
 
 def add_trees(canvas: Canvas) -> None:
@@ -126,7 +144,7 @@ def add_masts(canvas: Canvas) -> None:
     """Poles, aerials, railings, and the arms and bands that shade some imagers."""
     rng = canvas.rng
     picture, shape = canvas.pixels.copy(), np.zeros_like(canvas.mask)
-    colour = _wall_colour(canvas, _light(canvas) * 0.45).tolist()
+    colour = _wall_colour(canvas, _light(canvas) * canvas.between(0.07, 0.9)).tolist()
     for _ in range(rng.integers(1, 5)):
         along, height = rng.random(), canvas.between(0.1, 1 if canvas.circle else 0.7)
         width = int(canvas.side * canvas.between(0.005, 0.02))
@@ -175,29 +193,3 @@ def add_housing(canvas: Canvas, photo: Pixels) -> None:
     soft = int(canvas.between(1, 9))
     picture = shaded(np.asarray(cv2.blur(picture, (soft, soft))), 1 + 0.15 * canvas.noise(4, 0.7))
     canvas.hide(picture, reach > 1, canvas.between(0.7, 3))
-
-
-def random_text(canvas: Canvas) -> str:
-    return "".join(canvas.rng.choice(_CHARACTERS, canvas.rng.integers(4, 22)))
-
-
-def add_text(canvas: Canvas) -> None:
-    """Burnt-in captions and logos, mostly in the corners."""
-    rng, side = canvas.rng, canvas.side
-    ink = np.zeros_like(canvas.mask)
-    for _ in range(rng.integers(1, 4)):
-        scale = side * canvas.between(0.0005, 0.0014)
-        x, y = points(side * np.array([rng.choice([0.01, 0.7]), rng.choice([0.04, 0.8])])).tolist()
-        for line in range(rng.integers(1, 6)):
-            place = x, y + int(line * 34 * scale)
-            cv2.putText(ink, random_text(canvas), place, int(rng.integers(4)), scale, 255, 1)
-    if canvas.chance(0.3):
-        centre = points(side * rng.choice([0.08, 0.92], 2)).tolist()
-        cv2.drawMarker(
-            ink, centre, 255, int(rng.integers(7)), side // 12, int(canvas.between(2, 9))
-        )
-    colour = rng.choice(
-        [[255, 255, 255], [200, 200, 200], [255, 30, 30], [255, 255, 0], [0, 255, 0]]
-    )
-    canvas.blend(canvas.flat(colour * 1.0), np.divide(ink, 255, dtype=np.float32))
-    canvas.mask[cv2.dilate(ink, np.ones((3, 3), np.uint8)) > 100] = NO_SKY

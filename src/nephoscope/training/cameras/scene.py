@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from nephoscope.training.augment import UNKNOWN, Example
-from nephoscope.training.cameras import lights, mattes, obstacles, skies, views
+from nephoscope.training.cameras import captions, lights, mattes, obstacles, skies, views
 from nephoscope.training.cameras.cards import to_no_sky
 from nephoscope.training.cameras.paint import Canvas
 from nephoscope.training.cameras.sensor import develop
@@ -39,7 +39,7 @@ def through_another_camera(example: Example, other: Example, rng: Generator) -> 
         canvas.pixels, canvas.mask = framed.pixels, framed.mask
     develop(canvas)
     if canvas.chance(0.25):
-        obstacles.add_text(canvas)
+        captions.add_text(canvas)
     return Example(canvas.pixels, canvas.mask, label, daylight)
 
 
@@ -50,14 +50,14 @@ def _has_outlined_clouds(canvas: Canvas) -> bool:
 
 
 def _relight(canvas: Canvas, matte: mattes.Matte) -> None:
-    (skies.to_night if canvas.chance(0.62) else skies.to_day)(canvas, matte)
+    (skies.to_night if canvas.chance(0.55) else skies.to_day)(canvas, matte)
 
 
 def _repaint_sky(canvas: Canvas) -> bool:
     repainted = True
     if canvas.chance(0.12):
         _DRAWN_SKIES[canvas.rng.integers(len(_DRAWN_SKIES))](canvas)
-    elif canvas.chance(0.04 if canvas.circle else 0.25):
+    elif canvas.chance(0.04 if canvas.circle else 0.33):
         _relight(canvas, mattes.drawn(canvas))
     elif _has_outlined_clouds(canvas) and canvas.chance(0.2 if canvas.circle else 0.6):
         _relight(canvas, mattes.lifted(canvas))
@@ -71,11 +71,13 @@ def _repaint_sky(canvas: Canvas) -> bool:
 def _obstruct(canvas: Canvas, other: Example) -> None:
     if canvas.chance(0.25):
         lights.add_specks(canvas)
+    if canvas.night and canvas.chance(0.12):
+        lights.add_trail(canvas)
     if canvas.chance(0.25 if canvas.circle else 0.7):
         return
     for add, probability in (
         (obstacles.add_trees, 0.5),
-        (obstacles.add_buildings, 0.5),
+        (obstacles.add_buildings, 0.65),
         (obstacles.add_masts, 0.35),
     ):
         if canvas.chance(probability):

@@ -9,7 +9,8 @@ from nephoscope.training.cameras.paint import Canvas
 
 
 def develop(canvas: Canvas, strength: float = 1) -> None:
-    colourless = canvas.chance((0.25 if canvas.night else 0.03) * strength)
+    # By day, a grey and even view with no rim to judge it by must go on meaning overcast.
+    colourless = canvas.chance((0.25 if canvas.night else 0.04 * bool(canvas.circle)) * strength)
     if canvas.chance(0.25 * strength):
         canvas.pixels = _vignetted(canvas)
     canvas.pixels = _toned(canvas, _recoloured(canvas, strength, colourless), strength)

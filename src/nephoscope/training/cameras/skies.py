@@ -14,8 +14,8 @@ _NIGHT_TINTS = np.array(
     [[1.25, 0.95, 0.65], [1.1, 1, 0.85], [0.9, 0.97, 1.15], [0.85, 1.1, 0.75], [1.15, 0.9, 1.05]]
 )
 _NIGHT_TINT_SHARES = (0.35, 0.3, 0.15, 0.1, 0.1)
-#: A veil that is fainter than this is labelled clear.
-FAINTEST_CLOUD = 0.33
+#: A fainter veil is labelled clear. People outline more of it against blue than against dark.
+FAINTEST_BY_DAY, FAINTEST_BY_NIGHT = 0.25, 0.29
 
 
 def _night_tint(canvas: Canvas) -> Colour:
@@ -63,14 +63,16 @@ def _blue_sky(canvas: Canvas, palest: float) -> Pixels:
     blue = rng.uniform(70 if red < 0.74 else 150, 245)
     zenith = blue * np.array([red, red + (1 - red) * rng.uniform(0.3, 0.7), 1])
     pale = min(blue * rng.uniform(1, 1.7), 245) * np.array([0.9, 0.97, rng.uniform(0.9, 1.05)])
-    paling = rng.uniform(0.05, 1 if canvas.circle else 0.5)
+    paling = rng.uniform(0.05, 1 if canvas.circle else 0.35)
     return _gradient(canvas, zenith, zenith + (pale - zenith) * paling)
 
 
 def _compose(canvas: Canvas, sky: Pixels, cloud: Pixels, matte: Matte, ground: Pixels) -> None:
     canvas.pixels = sky
     canvas.blend(shaded(cloud, matte.relief ** np.float32(canvas.between(0.3, 1.1))), matte.opacity)
-    cloudy = cv2.blur(matte.opacity, (5, 5)) > FAINTEST_CLOUD
+    cloudy = cv2.blur(matte.opacity, (5, 5)) > (
+        FAINTEST_BY_NIGHT if canvas.night else FAINTEST_BY_DAY
+    )
     _replace_sky(canvas, canvas.pixels, np.where(cloudy, CLOUD, CLEAR).astype(np.uint8))
     if matte.hidden.any():
         canvas.hide(ground, matte.hidden)
@@ -81,7 +83,7 @@ def to_night(canvas: Canvas, matte: Matte) -> None:
     grey, glow = canvas.rng.uniform(14, 90), _night_tint(canvas)
     sky = _night_sky(canvas, grey, glow)
     cloudy = matte.opacity[::8, ::8].mean() > 0.05
-    if not (cloudy and canvas.chance(0.5 if canvas.circle else 0.8)):
+    if not (cloudy and canvas.chance(0.35 if canvas.circle else 0.8)):
         sky = _with_stars(canvas, sky, int(canvas.between(30, 2500)))
     lit = np.minimum(grey * canvas.between(1.4, 3.5), 190) * glow
     cloud = cv2.addWeighted(canvas.flat(lit * 0.75), 1, cv2.medianBlur(sky, 5), 0.5, 0)
@@ -89,9 +91,9 @@ def to_night(canvas: Canvas, matte: Matte) -> None:
     smear = [1, int(canvas.between(1, canvas.side / 30)) | 1]
     opacity = cv2.blur(matte.opacity, canvas.rng.permutation(smear).tolist()).clip(0, 1)
     opacity **= np.float32(canvas.rng.uniform(0.8, 1.5))
-    ground = np.asarray(cv2.convertScaleAbs(canvas.pixels, alpha=grey / 200))
-    _compose(canvas, sky, np.asarray(cloud), replace(matte, opacity=opacity), ground)
+    ground: Pixels = np.asarray(cv2.convertScaleAbs(canvas.pixels, alpha=grey / 200))
     canvas.night = True
+    _compose(canvas, sky, np.asarray(cloud), replace(matte, opacity=opacity), ground)
 
 
 def to_day(canvas: Canvas, matte: Matte) -> None:
@@ -101,11 +103,11 @@ def to_day(canvas: Canvas, matte: Matte) -> None:
     behind = np.array(cv2.mean(sky)[:3])
     warmth = np.exp(rng.normal(0.02, 0.06) * np.array([1, 0.2, -1]))
     warmth[0] = max(warmth[0], warmth[2] * (behind[0] / behind[2] + 0.14))
-    white = min(behind[2] * canvas.between(0.7, 1.5), 235) * warmth
+    white = min(behind[2] * canvas.between(0.7 if behind[2] > 150 else 1, 1.7), 235) * warmth
     veil = 1 if canvas.chance(0.6) else rng.uniform(0.45, 1)
     cloud = cv2.addWeighted(canvas.flat(white), veil, sky, 1 - veil, 0)
-    _compose(canvas, sky, np.asarray(cloud), matte, canvas.pixels)
     canvas.night = False
+    _compose(canvas, sky, np.asarray(cloud), matte, canvas.pixels)
 
 
 def to_clear_night(canvas: Canvas) -> None:
@@ -124,7 +126,7 @@ def to_overcast(canvas: Canvas) -> None:
     base = (
         canvas.between(30, 170) * _night_tint(canvas)
         if canvas.night
-        else canvas.tinted(canvas.rng.uniform(80, 235), canvas.rng.choice([0, 0.025]))
+        else canvas.tinted(canvas.rng.uniform(50, 235), canvas.rng.choice([0, 0.025]))
     )
     even = not canvas.night and canvas.chance(0.4)
     sky = _gradient(canvas, base, base * canvas.between(0.95 if even else 0.55, 1.1))

@@ -55,7 +55,7 @@ def flat_crop(example: Example, rng: Generator) -> Canvas:
 
 
 def photo(example: Example, rng: Generator) -> Canvas:
-    zoom = rng.uniform(1, 1.4, 2)
+    zoom = rng.uniform(1, 1.25, 2) * np.exp(0.5 * rng.random() ** 2)
     shift = rng.uniform(-1, 1, 2) * (zoom - 1)
     place = placement(0, (zoom[0] * rng.choice([-1, 1]), zoom[1]), shift)
     return _canvas(warp(example, place, len(example.pixels), UNLABELLED), rng)
