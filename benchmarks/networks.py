@@ -21,6 +21,8 @@ from nephoscope.training.progress import Silence
 from nephoscope.training.start import complete_recipe, start_network
 from nephoscope.training.trainer import Trainer
 
+EPOCHS = 6
+
 
 @torch.no_grad()
 def fusion() -> None:
@@ -44,7 +46,11 @@ def fusion() -> None:
 def training(scratch: Path) -> None:
     for label in "ab":
         write_frames(scratch / "set" / label, skies(None, 256)[label == "a" :: 2], 96)
-    values = {"network": {"pretrained": False}, "training": {"epochs": 3}, "split": {"test": 0}}
+    values = {
+        "network": {"pretrained": False},
+        "training": {"epochs": EPOCHS},
+        "split": {"test": 0},
+    }
     recipe = complete_recipe(values)
     material = gather([scratch / "set"], {}, recipe.split)
     network, tasks = start_network(recipe, material.labelled(), False).network, material.labelled()
@@ -64,7 +70,7 @@ def training(scratch: Path) -> None:
 
     epochs = trainer.run(scratch / "checkpoint", Silence())
     ours, theirs = np.min(
-        [[seconds(lambda: next(epochs)), seconds(bare_epoch)] for _ in range(3)], 0
+        [[seconds(lambda: next(epochs)), seconds(bare_epoch)] for _ in range(EPOCHS)], 0
     )
     print(
         f"An epoch, with its validation and checkpoint: {theirs / ours:.0%} of a bare loop's speed"

@@ -13,6 +13,7 @@ from common import command, seconds, skies, write_frames
 from PIL import Image
 
 from nephoscope import SKY_TYPES
+from nephoscope.analysis.model import Model
 from nephoscope.frames.decode import load_frame
 from nephoscope.parallel import ordered_map
 
@@ -66,6 +67,7 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=2000)
     parser.add_argument("--source", type=Path, help="photos to make the frames from")
     arguments = parser.parse_args()
+    side = Model.load("bundled").card.size
     with tempfile.TemporaryDirectory() as scratch:
         folder = write_frames(
             Path(scratch, "frames"), skies(arguments.source, 1024), arguments.frames
@@ -76,7 +78,7 @@ def main() -> None:
         times = {
             "nephoscope analyze, whole process": ours,
             "Decoding alone": seconds(
-                lambda: all(ordered_map(lambda p: load_frame(p, 224), paths))
+                lambda: all(ordered_map(lambda p: load_frame(p, side), paths))
             ),
             "ResNet-50 U-Net, eager torch": papers_network(paths),
         }

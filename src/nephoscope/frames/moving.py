@@ -48,7 +48,10 @@ def video_frames(path: str, file: IO[bytes], wanted: Wanted) -> Iterator[Entry]:
                     if frame.is_corrupt:
                         raise ValueError("a frame is incomplete")
                     if wanted(path, index):
-                        image = frame.to_image().rotate(frame.rotation, expand=True)  # type: ignore[no-untyped-call]
+                        # Three times as fast as `to_image`.
+                        image = Image.fromarray(frame.to_ndarray(format="rgb24"))
+                        if frame.rotation:
+                            image = image.rotate(frame.rotation, expand=True)
                         yield held(path, Frame(image, image.size), index, moving=True)
                     index += 1
             # An AVI counts dropped frames too; the MP4 family counts just what it holds.
