@@ -6,6 +6,8 @@ from PIL import Image, ImageDraw
 from support import run
 
 from nephoscope import Analyzer, NephoscopeError
+from nephoscope.calibration.gather import Frames
+from nephoscope.calibration.view import find_view
 from nephoscope.pictures.rendered import render_sky
 
 
@@ -41,6 +43,16 @@ def test_what_never_moves_is_hidden_at_any_size(profile, scale):
     assert not mask[255:325, 305:355].any()
     assert (mask[100:230, 260:400] == 1).mean() > 0.97
     assert (found.cover_basis, found.camera[:5]) == ("solid_angle", "roof@")
+
+
+@pytest.mark.parametrize(("once", "is_sky"), [(0, False), (2, True)])
+def test_what_is_never_clear_is_hidden_if_it_was_ever_no_sky(once, is_sky):
+    skies = [render_sky(0.15, seed, 256) for seed in range(8)]
+    masks = np.stack([each.mask for each in skies])
+    masks[:, 60:100, 100:160] = 2
+    masks[0, 60:100, 100:160] = once
+    frames = Frames((256, 256), np.stack([np.asarray(each.image) for each in skies]), masks, None)
+    assert (find_view(frames).sky[65:95, 105:155].mean() > 0.5) == is_sky
 
 
 def test_the_site_and_zone_give_the_sun(profile):

@@ -10,7 +10,7 @@ from PIL import Image, ImageFilter
 from nephoscope.calibration.gather import Frames
 from nephoscope.errors import NephoscopeError
 from nephoscope.sky.circle import Circle, Region, fit_circle
-from nephoscope.sky.cover import NO_SKY
+from nephoscope.sky.cover import CLEAR, NO_SKY, cloud_cover
 
 #: The sky's pattern must differ between frames by this share of its brightness.
 MIN_CHANGE = 0.03
@@ -20,6 +20,8 @@ MIN_SPAN = timedelta(minutes=30)
 STILL = 0.15
 #: An edge is fixed if its direction agrees this well across the frames, from 0 to 1.
 FIXED_EDGE = 0.75
+#: With this many frames under this cover, sky is clear in some of them.
+FAIR_FRAMES, FAIR_COVER = 5, 0.4
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,14 @@ def _fixed_edges(grey: NDArray[np.float32]) -> Region:
     return _share_near(np.abs(total) / len(grey) > needed, 1) > 0.3
 
 
+def _never_clear(frames: Frames) -> Region:
+    """A pale wall changes with the light and can pass for cloud, but it stays on fine days."""
+    fair = [mask == CLEAR for mask in frames.masks if (cloud_cover(mask) or 0) < FAIR_COVER]
+    if len(fair) < FAIR_FRAMES:
+        return np.zeros(frames.masks.shape[1:], bool)
+    return np.asarray(np.mean(fair, 0) < 0.15)
+
+
 def _lens_circle(grey: NDArray[np.float32], sky: Region) -> Circle | None:
     """The edge of the lit disc if the sky fills much of it, or else the sky's own edge."""
     typical = np.percentile(grey, 75, axis=0)
@@ -96,6 +106,8 @@ def find_view(frames: Frames) -> View:
     edges = _fixed_edges(grey)
     # Among fixed edges, the model's doubt is enough: windows, railings, twigs.
     doubted = (votes < 0.85) & (_share_near(edges, 5) > 0.15)
+    # Real sky at the horizon may never be clear either, but it is never taken for no sky.
+    doubted |= _never_clear(frames) & (_share_near(votes < 1, 3) > 0.3)
     sky = _share_near((votes > 0.5) & ~still & ~doubted, 2) > 0.5
     sky &= ~edges & (_share_near(sky, 12) > 0.2)
     if not sky.any():
