@@ -17,6 +17,7 @@ from nephoscope.training.batches import collate
 from nephoscope.training.cameras.mattes import lifted
 from nephoscope.training.cameras.paint import Canvas
 from nephoscope.training.cameras.scene import through_another_camera
+from nephoscope.training.cameras.skies import FAINTEST_BY_DAY
 from nephoscope.training.losses import batch_loss
 from nephoscope.training.optimiser import rate_factor
 from nephoscope.training.progress import Silence
@@ -143,7 +144,8 @@ def test_made_up_cameras_keep_masks_true(sky):
 
 def test_a_lifted_cloud_is_opaque_where_it_was_labelled(sky):
     matte = lifted(Canvas(np.asarray(sky.image), sky.mask, np.random.default_rng(0)))
-    assert matte.opacity[sky.mask == 2].mean() > 0.8 > 0.1 > matte.opacity[sky.mask == 1].mean()
+    labelled_alike = (matte.opacity > FAINTEST_BY_DAY) == (sky.mask == 2)
+    assert labelled_alike[sky.mask > 0].mean() > 0.95
     assert (matte.hidden == (sky.mask == 0)).all()
 
 

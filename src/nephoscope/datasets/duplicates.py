@@ -18,7 +18,7 @@ NEAR, SAME = 0.9, 0.995
 #: Grey levels of detail under which a picture is too plain to recognise.
 PLAIN = 0.35
 _BANDS = 20
-# A pair right at NEAR stays together through 6 halvings in 7, so many rounds seldom miss it.
+# Each halving parts a pair right at NEAR one time in seven, so it takes many rounds.
 _NEIGHBOURHOOD, _ROUNDS = 512, 16
 _KEPT = 8
 

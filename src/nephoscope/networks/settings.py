@@ -36,6 +36,8 @@ class CloudYNetSettings(Settings):
             raise ValueError("token_width must be a multiple of attention_heads")
         if self.level_weights and len(self.level_weights) != self.levels:
             raise ValueError("level_weights needs one weight for each level")
+        if self.pruned and self.encoder == "cloudrve":
+            raise ValueError("pruned needs a timm encoder")
         return self
 
 

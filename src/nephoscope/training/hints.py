@@ -73,9 +73,8 @@ def _by_whiteness(pixels: Pixels, guess: Pixels, cloudy: NDArray[np.float32]) ->
     bluer, whiter = sky & (ratio < line), sky & (ratio >= line)
     parted = guess.copy()
     parted[whiter & (cloudy > 0.3) & _textured(pixels, 0.6)] = CLOUD
-    parted[bluer] = np.where((blue > 110) & (cloudy < 0.93) | (guess == CLEAR), CLEAR, ANY_SKY)[
-        bluer
-    ]
+    believable = ((blue > 110) & (cloudy < 0.93)) | (guess == CLEAR)
+    parted[bluer] = np.where(believable[bluer], CLEAR, ANY_SKY)
     parted[whiter & (parted == CLEAR)] = ANY_SKY
     return parted
 
