@@ -30,7 +30,6 @@ INIT_DEFAULTS = {
         "min_epoch_images": 128,
         "batch_size": 8,
     },
-    "augment": {"rotate": 20, "zoom": [0.8, 1.8], "brightness": 0.3, "contrast": 0.3},
     "split": {"val": 0.2, "test": 0},
 }
 LIBRARY_DEFAULTS = {"training": {"learning_rate": 3e-4}}
