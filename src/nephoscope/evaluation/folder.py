@@ -73,7 +73,7 @@ def _worst_masks(
         assert each.sample.mask is not None
         frame = load_frame(each.sample.image, SIDE)
         truth = resized_mask(dataset.read_mask(each.sample.mask, frame))
-        answer = analyzer.analyze(each.sample.image).draw_mask
+        answer = analyzer.analyze(frame).draw_mask
         pictures += [
             (shrunk(frame.image, SIDE), each.sample.image.name[-30:]),
             (overlay(frame.image, truth, side=SIDE), "label"),

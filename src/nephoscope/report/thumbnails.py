@@ -31,16 +31,14 @@ def _content(row: Row) -> bytes | Frame | None:
     return next((entry.read() for entry in entries), None)
 
 
-def _mask(
-    row: Row, content: bytes | Frame, analyzer: Analyzer
-) -> Callable[[tuple[int, int]], Pixels] | None:
+def _mask(row: Row, frame: Frame, analyzer: Analyzer) -> Callable[[tuple[int, int]], Pixels] | None:
     """The saved one; else drawn again, but only by the model and profile that made the row."""
     if row.get("mask") and Path(str(row["mask"])).is_file():
         with Image.open(str(row["mask"]), formats=["PNG"]) as saved:
             return resized_mask(np.asarray(saved)) if saved.mode == "P" else None
     makers = analyzer.model.name, analyzer.camera.name if analyzer.camera else None
     same = (row.get("model"), row.get("camera")) == makers
-    return analyzer.analyze(content).draw_mask if same else None
+    return analyzer.analyze(frame).draw_mask if same else None
 
 
 def thumbnail(row: Row, analyzer: Analyzer) -> bytes | None:
@@ -48,9 +46,10 @@ def thumbnail(row: Row, analyzer: Analyzer) -> bytes | None:
     try:
         if (content := _content(row)) is None:
             return None
-        draw_mask = _mask(row, content, analyzer)
+        frame = load_frame(content, SIDE)
+        draw_mask = _mask(row, frame, analyzer)
         caption = "" if draw_mask else "no mask"
-        picture = overlay(load_frame(content, SIDE).image, draw_mask, caption, SIDE)
+        picture = overlay(frame.image, draw_mask, caption, SIDE)
     except (NephoscopeError, OSError, ValueError):
         return None
     return encoded(picture, "JPEG", quality=80)

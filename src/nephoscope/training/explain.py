@@ -57,7 +57,7 @@ def _explain_with(model: str, images: Sequence[Path]) -> Iterator[Explanation]:
             frame = load_frame(image, max(card.size, SIDE))
         except UnreadableFrame as error:
             raise NephoscopeError(f"{image}: {error}") from None
-        sky = analyzer.analyze(image)
+        sky = analyzer.analyze(frame)
         target = classes.index(sky.sky_type) if sky.sky_type else None
         target, heat, weights = grad_cam(network, frame.square(card.size), target)
         name = classes[target] + ("" if sky.sky_type else " (not reported)")
