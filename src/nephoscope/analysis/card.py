@@ -6,14 +6,12 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from nephoscope.errors import NephoscopeError
-from nephoscope.settings import Settings
+from nephoscope.settings import Fraction, Settings
 
 CARD_KEY = "nephoscope.card"
 #: Digests of the images that the model was trained or chosen on, so that no score uses them.
 SEEN_KEY = "nephoscope.seen"
 CARD_FORMAT = 1
-
-Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
 class Rules(Settings):

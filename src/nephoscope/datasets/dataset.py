@@ -20,7 +20,7 @@ from nephoscope.datasets.surround import mark_surround
 from nephoscope.errors import DatasetError
 from nephoscope.frames.frame import Frame
 from nephoscope.parallel import ordered_map
-from nephoscope.settings import Settings, merged, read_toml
+from nephoscope.settings import Fraction, Settings, merged, read_toml
 from nephoscope.sky.cover import NO_SKY, Pixels
 from nephoscope.sky.site import Site
 
@@ -40,13 +40,13 @@ class DatasetSettings(Settings):
     #: How many times an epoch shows each training image.
     repeat: Annotated[float, Field(gt=0, le=1000)] = 1
     #: In place of the recipe's `augment.other_cameras`.
-    other_cameras: Annotated[float, Field(ge=0, le=1)] | None = None
+    other_cameras: Fraction | None = None
     #: The weight of a type label against a teacher's view of the image, where a recipe has one.
-    label_trust: Annotated[float, Field(ge=0, le=1)] = 1
+    label_trust: Fraction = 1
     #: True or false for every image, or the site whose clock the file names give.
     daylight: bool | ClockedSite | None = None
     #: The share of each maskless photo, from the top, that is sure to be sky.
-    sky_above: Annotated[float, Field(ge=0, le=1)] = 0
+    sky_above: Fraction = 0
 
 
 @dataclass(frozen=True)
