@@ -9,14 +9,14 @@ import torch
 from common import seconds, skies, write_frames
 
 from nephoscope import SKY_TYPES
-from nephoscope.analysis.model import open_session
+from nephoscope.inference.model import open_session
 from nephoscope.networks.registry import build_network
 from nephoscope.networks.rep_block import fuse_blocks
 from nephoscope.networks.settings import NetworkSettings, Tasks
-from nephoscope.training.batches import Examples, as_images, collate
+from nephoscope.training.data.batches import Examples, as_images, collate
+from nephoscope.training.data.corpus import gather
 from nephoscope.training.export import to_onnx
 from nephoscope.training.hardware import start_accelerator
-from nephoscope.training.material import gather
 from nephoscope.training.progress import Silence
 from nephoscope.training.start import complete_recipe, start_network
 from nephoscope.training.trainer import Trainer
@@ -52,10 +52,10 @@ def training(scratch: Path) -> None:
         "split": {"test": 0},
     }
     recipe = complete_recipe(values)
-    material = gather([scratch / "set"], {}, recipe.split)
-    network, tasks = start_network(recipe, material.labelled(), False).network, material.labelled()
-    train = Examples(material.split("train"), tasks, 224, recipe.augment)
-    val = Examples(material.split("val"), tasks, 224)
+    corpus = gather([scratch / "set"], {}, recipe.split)
+    network, tasks = start_network(recipe, corpus.labelled(), False).network, corpus.labelled()
+    train = Examples(corpus, "train", tasks, 224, recipe.augment)
+    val = Examples(corpus, "val", tasks, 224)
     trainer = Trainer(network, train, val, recipe.training, start_accelerator())
     batches = [collate([train[d] for d in draws]) for draws in train.epoch(1, recipe.training, 1)]
     tensors = [(as_images(batch.pixels), batch.labels) for batch in batches]

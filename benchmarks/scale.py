@@ -12,7 +12,7 @@ from common import command, skies, write_frames
 from PIL import Image
 
 import nephoscope
-from nephoscope.archive.text_formats import csv_line
+from nephoscope.batch.text_formats import csv_line
 from nephoscope.pictures.noise import fractal
 
 

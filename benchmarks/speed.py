@@ -13,8 +13,8 @@ from common import command, seconds, skies, write_frames
 from PIL import Image
 
 from nephoscope import SKY_TYPES
-from nephoscope.analysis.model import Model
 from nephoscope.frames.decode import load_frame
+from nephoscope.inference.model import Model
 from nephoscope.parallel import ordered_map
 
 PAPER = Path(__file__).parents[1] / "recipes/papers/cloudy-net.toml"

@@ -11,12 +11,13 @@ import xarray
 from PIL import Image
 from support import rows_in, run
 
-from nephoscope.archive.formats import read_results
+from nephoscope.batch.formats import read_results
 
 COLUMNS = (
     "path frame time local_time status detail sky_type confidence p_cumulus p_altocumulus p_cirrus "
     "p_clear p_stratocumulus p_cumulonimbus p_mixed cloud_cover cover_basis oktas sky_fraction "
-    "daylight solar_zenith_angle mask model camera"
+    "daylight solar_zenith_angle mask model camera "
+    "solar_azimuth_angle sun_x sun_y sun_visible stars_seen"
 )
 
 

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageDraw
 from support import rows_in, run
 
-from nephoscope.analysis.model import BUNDLED
+from nephoscope.inference.model import BUNDLED
 from nephoscope.pictures.rendered import render_sky
 
 

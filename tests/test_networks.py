@@ -8,16 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import REPO
 
-from nephoscope.analysis.model import open_session
 from nephoscope.errors import NephoscopeError
+from nephoscope.experiments.compare import plan
+from nephoscope.inference.model import open_session
 from nephoscope.networks.channel_attention import kernel_size
 from nephoscope.networks.cloudrve import CloudRVEEncoder
 from nephoscope.networks.colour_path import ColourPath
 from nephoscope.networks.registry import build_network, learnable
 from nephoscope.networks.rep_block import RepBlock
 from nephoscope.networks.settings import CloudRVESettings, NetworkSettings, Tasks
-from nephoscope.training.batches import as_images
-from nephoscope.training.compare import plan
+from nephoscope.training.data.batches import as_images
 from nephoscope.training.export import to_onnx
 from nephoscope.training.recipe import read_recipe
 from nephoscope.training.start import complete_recipe

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import nephoscope
-from nephoscope.analysis.rules import type_probabilities
 from nephoscope.frames.decode import load_frame
 from nephoscope.pictures.overlay import encoded
+from nephoscope.products.sky_type import type_probabilities
 
 
-def test_every_kind_of_source_gives_one_answer(sky, tmp_path):
+def test_every_describe_source_gives_one_answer(sky, tmp_path):
     sky.image.save(path := tmp_path / "a.png")
     sources = path, str(path), path.read_bytes(), sky.image, np.asarray(sky.image)
     found = [nephoscope.analyze(source) for source in sources]

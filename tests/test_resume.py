@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 from support import NEPHOSCOPE, eventually, rows_in, run, started
 
-from nephoscope.archive.formats import read_results
+from nephoscope.batch.formats import read_results
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nephoscope.sky.circle import Circle, fit_circle
+from nephoscope.geometry.circle import Circle, fit_circle
+from nephoscope.geometry.lens import solid_angles
+from nephoscope.geometry.sun import solar_zenith_angle
 from nephoscope.sky.cover import CLEAR, CLOUD, cloud_cover, oktas
-from nephoscope.sky.lens import solid_angles
-from nephoscope.sky.sun import solar_zenith_angle
 
 
 @pytest.mark.parametrize(

@@ -12,17 +12,17 @@ from support import NEPHOSCOPE, TINY, eventually, free_port, rows_in, run, start
 
 from nephoscope import Analyzer
 from nephoscope.networks.settings import Tasks
-from nephoscope.training.augment import ANY_SKY, Example, Opinion
-from nephoscope.training.batches import collate
-from nephoscope.training.cameras.mattes import lifted
-from nephoscope.training.cameras.paint import Canvas
-from nephoscope.training.cameras.scene import through_another_camera
-from nephoscope.training.cameras.skies import FAINTEST_BY_DAY
+from nephoscope.training.augmentation.mattes import lifted
+from nephoscope.training.augmentation.other_camera import through_another_camera
+from nephoscope.training.augmentation.paint import Canvas
+from nephoscope.training.augmentation.plain import ANY_SKY, Example, Opinion
+from nephoscope.training.augmentation.skies import FAINTEST_BY_DAY
+from nephoscope.training.data.batches import collate
+from nephoscope.training.distillation.teacher import teach
 from nephoscope.training.losses import batch_loss
 from nephoscope.training.optimiser import rate_factor
 from nephoscope.training.progress import Silence
 from nephoscope.training.recipe import TeacherSettings, TrainingSettings
-from nephoscope.training.teacher import teach
 
 EPOCHS = "--epochs", 20
 
@@ -164,8 +164,8 @@ def test_a_teacher_fills_gaps_and_leaves_labels(sky, monkeypatch):
     import timm
 
     untrained = timm.create_model("test_vit", img_size=64)
-    monkeypatch.setattr("nephoscope.training.teacher.timm_model", lambda *_: untrained)
-    monkeypatch.setattr("nephoscope.training.teacher.PROBE_STEPS", 80)
+    monkeypatch.setattr("nephoscope.training.distillation.teacher.timm_model", lambda *_: untrained)
+    monkeypatch.setattr("nephoscope.training.distillation.teacher.PROBE_STEPS", 80)
     whole = Example(np.asarray(sky.image), sky.mask, 0)
     gappy = replace(whole, mask=sky.mask.copy(), label=1)
     gappy.mask[150:300, 150:300] = 255

@@ -1,8 +1,8 @@
 """Sky type, cloud mask and cloud cover from ground-based sky cameras."""
 
-from nephoscope.analysis.analyzer import Analyzer, analyze
-from nephoscope.analysis.observation import Observation
 from nephoscope.errors import NephoscopeError
+from nephoscope.pipeline.analyzer import Analyzer, analyze
+from nephoscope.pipeline.observation import Observation
 from nephoscope.sky.cover import CLEAR, CLOUD, NO_SKY
 from nephoscope.sky.types import SKY_TYPES
 from nephoscope.version import __version__

@@ -1,5 +1,6 @@
-"""Writing that can't leave half a file behind."""
+"""Writing that can't leave half a file behind, and naming a file by its content."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -29,3 +30,7 @@ def refuse_to_overwrite(path: Path, remedy: str = "add --overwrite") -> None:
 def write_json(path: Path, value: object) -> None:
     with replacing(path) as draft:
         draft.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def content_name(name: str, content: bytes) -> str:
+    return f"{name}@{hashlib.sha256(content).hexdigest()[:12]}"

@@ -43,3 +43,9 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
         both_tables = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
         result[key] = merged(result[key], value) if both_tables else value
     return result
+
+
+def check_format(values: Any, newest: int, source: object) -> None:
+    version = values.get("format") if isinstance(values, dict) else None
+    if isinstance(version, int) and version > newest:
+        raise NephoscopeError(f"{source} has format {version}. Upgrade Nephoscope to read it.")

@@ -9,14 +9,13 @@ from datetime import datetime, timedelta
 import numpy as np
 from PIL import Image
 
-from nephoscope.analysis.analyzer import Analyzer
 from nephoscope.errors import NephoscopeError
-from nephoscope.frames.decode import load_frame
 from nephoscope.frames.entry import Entry
 from nephoscope.frames.frame import same_shape
 from nephoscope.frames.sources import Sources
 from nephoscope.parallel import ordered_map
 from nephoscope.pictures.overlay import shrunk
+from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.sky.cover import Pixels
 
 MIN_FRAMES, MAX_FRAMES = 3, 60
@@ -64,10 +63,10 @@ def gather_frames(sources: Sequence[str], analyzer: Analyzer) -> Frames:
         raise NephoscopeError(f"{analyzer.model.name} gives no masks, so it can't find the sky.")
 
     def look(entry: Entry) -> _Seen | None:
-        sky, frame = analyzer.analyze_entry(entry)
-        if not (frame and sky.draw_mask and sky.size):
+        sky, scene = analyzer.analyze_entry(entry)
+        if not (scene and sky.draw_mask and sky.size):
             return None
-        image = shrunk(load_frame(frame, WORKING_SIDE).image, WORKING_SIDE)
+        image = shrunk(scene.picture(WORKING_SIDE), WORKING_SIDE)
         mask = Image.fromarray(sky.draw_mask(image.size))
         return _Seen(sky.size, sky.daylight is not False, sky.local_time, image, mask)
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from nephoscope.analysis.camera import PROFILE_FORMAT, Lens
 from nephoscope.calibration.gather import Frames
 from nephoscope.calibration.view import View
 from nephoscope.errors import NephoscopeError
 from nephoscope.files import refuse_to_overwrite, replacing
 from nephoscope.frames.folders import MASK_ENDING, OVERLAY_ENDING
+from nephoscope.geometry.circle import Circle
+from nephoscope.geometry.site import Site
 from nephoscope.pictures.overlay import overlay, resized_mask
-from nephoscope.sky.circle import Circle
-from nephoscope.sky.site import Site
+from nephoscope.profiles.camera import PROFILE_FORMAT, Lens
 
 TEMPLATE = """\
 # A Nephoscope camera profile. Remove the "# " before a setting to use it.

@@ -9,7 +9,7 @@ from PIL import Image, ImageFilter
 
 from nephoscope.calibration.gather import Frames
 from nephoscope.errors import NephoscopeError
-from nephoscope.sky.circle import Circle, Region, fit_circle
+from nephoscope.geometry.circle import Circle, Region, fit_circle
 from nephoscope.sky.cover import CLEAR, NO_SKY, cloud_cover
 
 #: The sky's pattern must differ between frames by this share of its brightness.

@@ -6,17 +6,17 @@ from typing import IO, Annotated
 import typer
 from typer import Option
 
-from nephoscope.analysis.analyzer import Analyzer
-from nephoscope.analysis.observation import Row
-from nephoscope.archive.formats import Format, format_named_by
-from nephoscope.archive.job import Job, Tally
-from nephoscope.archive.pictures import PictureFolders
-from nephoscope.archive.results_file import LineWriter, ResultsFile
+from nephoscope.batch.formats import Format, format_named_by
+from nephoscope.batch.job import Job, Tally
+from nephoscope.batch.pictures import PictureFolders
+from nephoscope.batch.results_file import LineWriter, ResultsFile
 from nephoscope.cli import options
 from nephoscope.cli.frame_table import FrameTable
 from nephoscope.cli.terminal import progress, tell
 from nephoscope.errors import NephoscopeError
 from nephoscope.parallel import MAX_WORKERS
+from nephoscope.pipeline.analyzer import Analyzer
+from nephoscope.pipeline.columns import Row
 
 SOME_UNREADABLE, INTERRUPTED = 1, 130
 

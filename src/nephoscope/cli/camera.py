@@ -3,13 +3,13 @@ from typing import Annotated
 
 from typer import Option
 
-from nephoscope.analysis.analyzer import Analyzer
-from nephoscope.analysis.camera import Lens
 from nephoscope.cli import options
 from nephoscope.cli.terminal import tell
 from nephoscope.frames.zones import parse_zone
-from nephoscope.sky.lens import Projection
-from nephoscope.sky.site import Site
+from nephoscope.geometry.lens import Projection
+from nephoscope.geometry.site import Site
+from nephoscope.pipeline.analyzer import Analyzer
+from nephoscope.profiles.camera import Lens
 
 
 def camera(

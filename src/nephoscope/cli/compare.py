@@ -25,8 +25,8 @@ def compare(
       nephoscope compare recipes/papers/cloudrve-ablation.toml MGCD/ -o ablation/
     """
     with needs_extra("train"):
-        from nephoscope.training.compare import plan, run_trials
-        from nephoscope.training.comparison import write_comparison
+        from nephoscope.experiments.compare import plan, run_trials
+        from nephoscope.experiments.comparison import write_comparison
         from nephoscope.training.recipe import read_recipe, with_assignments
 
     masks = {"datasets": options.dataset_settings(mask_values, datasets)}

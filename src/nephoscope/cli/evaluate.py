@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from nephoscope.analysis.analyzer import Analyzer
 from nephoscope.cli import options
 from nephoscope.cli.terminal import percent, show, show_table, tell, track
 from nephoscope.errors import needs_extra
 from nephoscope.files import refuse_to_overwrite
+from nephoscope.pipeline.analyzer import Analyzer
 
 CLASS_TITLES = {
     "one_vs_rest_accuracy": "Accuracy, one against rest",

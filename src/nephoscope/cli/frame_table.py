@@ -3,8 +3,8 @@
 import os
 import shutil
 
-from nephoscope.analysis.observation import Row
 from nephoscope.cli.terminal import harmless, show
+from nephoscope.pipeline.columns import Row
 
 _LINE = "{:<{width}}  {:<19}  {:<13}  {:>5}  {:>5}  {:>5}"
 _FIXED_WIDTH = 57

@@ -3,10 +3,10 @@ from typing import Annotated
 
 from typer import Option
 
-from nephoscope.analysis.analyzer import Analyzer
 from nephoscope.cli import options
 from nephoscope.cli.terminal import tell
 from nephoscope.errors import NephoscopeError, needs_extra
+from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.station.limits import KEPT_ROWS, Limits
 
 

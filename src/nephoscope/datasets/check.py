@@ -45,16 +45,14 @@ def examine(surveyed: Survey, given_split: bool = True) -> Findings:
     for sample in dataset.samples:
         if not sample.label and not sample.mask:
             findings.warnings["Images with no label or mask"].append(dataset.short(sample.image))
-    for entry in surveyed.entries:
-        if entry.sample.image not in listed:
-            findings.warnings["Images not in the manifest"].append(
-                dataset.short(entry.sample.image)
-            )
+    for sample in surveyed.samples:
+        if sample.image not in listed:
+            findings.warnings["Images not in the manifest"].append(dataset.short(sample.image))
     if given_split:
         _examine_splits(dataset, findings)
 
     for twins in surveyed.likenesses:
-        one, other = (surveyed.entries[index].sample for index in (twins.first, twins.second))
+        one, other = (surveyed.samples[index] for index in (twins.first, twins.second))
         pair = partial(
             "{0} ({2}) and {1} ({3})".format, *map(dataset.short, (one.image, other.image))
         )
@@ -99,5 +97,5 @@ def count_by_class(samples: list[Sample]) -> dict[str, Counter[str | None]]:
 
 def count_by_cover(surveyed: Survey) -> dict[str, int]:
     """Fully labelled masks in each fifth of cloud cover."""
-    fifths = Counter(min(int(e.cover * 5), 4) for e in surveyed.entries if e.cover is not None)
+    fifths = Counter(min(int(e.cover * 5), 4) for e in surveyed.samples if e.cover is not None)
     return {name: fifths[index] for index, name in enumerate(COVER_BINS)}

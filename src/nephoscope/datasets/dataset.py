@@ -19,10 +19,10 @@ from nephoscope.datasets.sample import Sample
 from nephoscope.datasets.surround import mark_surround
 from nephoscope.errors import DatasetError
 from nephoscope.frames.frame import Frame
+from nephoscope.geometry.site import Site
 from nephoscope.parallel import ordered_map
 from nephoscope.settings import Fraction, Settings, merged, read_toml
 from nephoscope.sky.cover import NO_SKY, Pixels
-from nephoscope.sky.site import Site
 
 MAX_SAMPLES = 200_000
 

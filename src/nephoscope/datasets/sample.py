@@ -1,7 +1,10 @@
 """One labelled picture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
+
+from nephoscope.sky.cover import Pixels
 
 SPLITS = ("train", "val", "test")
 SPLIT_NAMES = {
@@ -18,3 +21,10 @@ class Sample:
     label: str | None = None
     group: str | None = None
     split: str | None = None
+    # A survey of the files fills in the rest.
+    dataset: str = ""
+    digest: bytes = b""
+    stamp: datetime | None = None
+    #: Of its mask, if that is complete.
+    cover: float | None = None
+    thumbnail: Pixels | None = field(default=None, repr=False, compare=False)

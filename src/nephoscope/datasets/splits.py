@@ -27,7 +27,7 @@ class SplitSettings(Settings):
 
 def assign_splits(survey: Survey, settings: SplitSettings) -> list[Sample]:
     """The survey's samples, in order. A training image with a held-out twin gets no split."""
-    samples = [each.sample for each in survey.entries]
+    samples = survey.samples
     given = settings.method == "given" and any(sample.split for sample in samples)
     groups = list(range(len(samples))) if settings.method == "random" else groups_of(survey)
     splits: list[str | None] = [sample.split if given else "train" for sample in samples]

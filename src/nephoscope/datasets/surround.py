@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from nephoscope.sky.circle import Circle, fit_circle
+from nephoscope.geometry.circle import Circle, fit_circle
 from nephoscope.sky.cover import CLOUD, NO_SKY, UNLABELLED, Pixels
 
 DARK = 32

@@ -2,8 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,19 +21,10 @@ MAX_UNLABELLED = 0.05
 
 
 @dataclass(frozen=True)
-class Surveyed:
-    sample: Sample
-    digest: bytes
-    thumbnail: Pixels
-    stamp: datetime | None
-    cover: float | None
-
-
-@dataclass(frozen=True)
 class Survey:
     dataset: Dataset
     #: The samples that can be read. Likenesses index into this list.
-    entries: list[Surveyed]
+    samples: list[Sample]
     unreadable: list[str]
     likenesses: list[Likeness]
 
@@ -51,7 +41,7 @@ def true_cover(mask: Pixels) -> float | None:
 
 
 def survey(dataset: Dataset, samples: Sequence[Sample] | None = None) -> Survey:
-    def look(sample: Sample) -> Surveyed | str:
+    def look(sample: Sample) -> Sample | str:
         try:
             data = read_file(sample.image)
             frame = load_frame(data, at_least=128)
@@ -61,10 +51,19 @@ def survey(dataset: Dataset, samples: Sequence[Sample] | None = None) -> Survey:
         except DatasetError as error:
             return str(error)
         stamp = stamp_in(sample.image.name) or frame.stamp
-        return Surveyed(sample, digest_of(data), thumbnail(frame.image), stamp, cover)
+        return replace(
+            sample,
+            dataset=dataset.name,
+            digest=digest_of(data),
+            stamp=stamp,
+            cover=cover,
+            thumbnail=thumbnail(frame.image),
+        )
 
     _ = dataset.mask_key  # refuses unclear masks once, not once a sample
     results = list(ordered_map(look, dataset.samples if samples is None else samples))
-    entries = [each for each in results if isinstance(each, Surveyed)]
-    alike = find_likenesses([e.thumbnail for e in entries], [e.digest for e in entries])
-    return Survey(dataset, entries, [r for r in results if isinstance(r, str)], list(alike))
+    readable = [each for each in results if isinstance(each, Sample)]
+    alike = find_likenesses(
+        [e.thumbnail for e in readable if e.thumbnail is not None], [e.digest for e in readable]
+    )
+    return Survey(dataset, readable, [r for r in results if isinstance(r, str)], list(alike))

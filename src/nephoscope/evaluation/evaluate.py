@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from nephoscope.analysis.analyzer import Analyzer
-from nephoscope.analysis.model import Model
 from nephoscope.datasets.dataset import Dataset
 from nephoscope.datasets.groups import groups_of
 from nephoscope.datasets.sample import SPLIT_NAMES, Sample
@@ -13,6 +11,8 @@ from nephoscope.datasets.survey import survey
 from nephoscope.errors import DatasetError
 from nephoscope.evaluation.scores import Scores, score
 from nephoscope.evaluation.verdicts import Verdict, judge
+from nephoscope.inference.model import Model
+from nephoscope.pipeline.analyzer import Analyzer
 
 Track = Callable[[Iterable[Verdict], int], Iterable[Verdict]]
 
@@ -70,8 +70,8 @@ def evaluate_samples(
             f"The first: {surveyed.unreadable[0]}"
         )
     seen = model.seen() if split in ("test", "testing", "unseen") else set()
-    pairs = zip(surveyed.entries, groups_of(surveyed), strict=True)
-    fair = [(entry.sample, group) for entry, group in pairs if entry.digest not in seen]
+    pairs = zip(surveyed.samples, groups_of(surveyed), strict=True)
+    fair = [(sample, group) for sample, group in pairs if sample.digest not in seen]
     if not fair:
         raise DatasetError(
             f"The model has seen every image in '{split}' of {dataset.name}. "

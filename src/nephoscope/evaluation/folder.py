@@ -5,7 +5,6 @@ from pathlib import Path
 
 from PIL import Image
 
-from nephoscope.analysis.analyzer import Analyzer
 from nephoscope.datasets.dataset import Dataset
 from nephoscope.evaluation.evaluate import Evaluation
 from nephoscope.evaluation.verdicts import Verdict
@@ -14,6 +13,7 @@ from nephoscope.frames.decode import load_frame
 from nephoscope.parallel import chunks
 from nephoscope.pictures.charts import confusion_chart, picture_grid, save_chart
 from nephoscope.pictures.overlay import overlay, resized_mask, shrunk
+from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.spreadsheet import write_table
 
 WORST_FRAMES = 12

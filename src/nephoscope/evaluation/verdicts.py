@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nephoscope.analysis.analyzer import Analyzer
-from nephoscope.analysis.observation import Observation
 from nephoscope.datasets.dataset import Dataset
 from nephoscope.datasets.sample import Sample
 from nephoscope.datasets.survey import true_cover
 from nephoscope.evaluation.metrics import Numbers, mask_scores
 from nephoscope.frames.decode import load_frame
 from nephoscope.parallel import ordered_map
+from nephoscope.pipeline.analyzer import Analyzer
+from nephoscope.pipeline.observation import Observation
 from nephoscope.sky.cover import CLEAR, CLOUD, UNLABELLED
 
 

@@ -20,6 +20,7 @@ from nephoscope.frames.fits import decode_fits
 from nephoscope.frames.folders import starts_like_image
 from nephoscope.frames.frame import MAX_PIXELS, Frame, check_size
 from nephoscope.frames.jpeg import decode_jpeg, decoded_size
+from nephoscope.frames.metadata import exif_exposure
 from nephoscope.frames.timestamps import exif_stamp
 from nephoscope.frames.truncation import refuse_zeroed_end
 
@@ -135,4 +136,4 @@ def _upright(stored: Image.Image, picture: Image.Image, size: tuple[int, int]) -
     if (turn := _TURNS.get(orientation)) is not None:
         picture = picture.transpose(turn)
         size = (size[1], size[0]) if orientation >= 5 else size
-    return Frame(picture, size, exif_stamp(exif), turn)
+    return Frame(picture, size, exif_stamp(exif), turn, exif_exposure(exif))

@@ -12,6 +12,7 @@ from PIL import Image
 from nephoscope.errors import UnreadableFrame, needs_extra
 from nephoscope.frames.depth import to_8_bits
 from nephoscope.frames.frame import Frame, check_size
+from nephoscope.frames.metadata import fits_exposure, fits_site
 from nephoscope.frames.timestamps import stamp_in
 from nephoscope.frames.truncation import refuse_zeroed_rows
 from nephoscope.sky.cover import Pixels
@@ -48,7 +49,13 @@ def decode_fits(data: bytes, limit: int) -> Frame:
     picture = Image.fromarray(_developed(stored, header)).convert("RGB")
     if str(header.get("ROWORDER", "")).strip().upper() == "BOTTOM-UP":
         picture = picture.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
-    return Frame(picture, (width, height), _stamp(header))
+    return Frame(
+        picture,
+        (width, height),
+        _stamp(header),
+        exposure=fits_exposure(header),
+        site=fits_site(header),
+    )
 
 
 def _stamp(header: dict[str, Any]) -> datetime | None:

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from nephoscope.errors import UnreadableFrame
+from nephoscope.geometry.site import Site
 from nephoscope.sky.cover import Pixels
 
 MAX_PIXELS = 120_000_000
@@ -24,6 +25,9 @@ class Frame:
     stamp: datetime | None = None
     #: How the stored picture was turned to stand upright.
     turn: Image.Transpose | None = None
+    #: Seconds, and the place, where the file states them.
+    exposure: float | None = None
+    site: Site | None = None
     #: The file, if it is a JPEG: that is decoded anew for each scale.
     jpeg: bytes | None = field(default=None, repr=False)
 

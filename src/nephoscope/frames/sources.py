@@ -8,8 +8,8 @@ from functools import partial
 from typing import IO
 
 from nephoscope.errors import UnreadableFrame
-from nephoscope.frames.bundles import (
-    BUNDLE_SUFFIXES,
+from nephoscope.frames.archives import (
+    ARCHIVE_SUFFIXES,
     TAR_SUFFIXES,
     Member,
     tar_members,
@@ -26,9 +26,9 @@ from nephoscope.frames.entry import (
 )
 from nephoscope.frames.folders import is_clutter, is_output, named_like_image, starts_like_image
 from nephoscope.frames.locations import Location, check_sources, is_url, locate, without_secrets
-from nephoscope.frames.moving import VIDEO_SUFFIXES, gif_frames, video_frames
+from nephoscope.frames.video import VIDEO_SUFFIXES, gif_frames, video_frames
 
-_MANY_FRAMES = (".gif", *BUNDLE_SUFFIXES, *VIDEO_SUFFIXES)
+_MANY_FRAMES = (".gif", *ARCHIVE_SUFFIXES, *VIDEO_SUFFIXES)
 
 
 def holds_many(source: str) -> bool:
@@ -94,9 +94,9 @@ class Sources:
             if self.wanted(path, 0):
                 yield Entry(path, partial(_read, location))
         elif name.endswith(".zip") or (unnamed and head.startswith(b"PK\3\4")):
-            yield from self._in_bundle(path, zip_members(file))
+            yield from self._in_archive(path, zip_members(file))
         elif name.endswith(TAR_SUFFIXES) or (unnamed and head[257:262] == b"ustar"):
-            yield from self._in_bundle(path, tar_members(file))
+            yield from self._in_archive(path, tar_members(file))
         elif name.endswith(VIDEO_SUFFIXES) or (unnamed and head[4:8] == b"ftyp"):
             yield from video_frames(path, file, self.wanted)
         elif not location.named:
@@ -104,11 +104,11 @@ class Sources:
         elif self.wanted(path, 0):
             yield Entry(path, partial(_read, location))
 
-    def _in_bundle(self, bundle: str, members: Iterator[Member]) -> Iterator[Entry]:
+    def _in_archive(self, archive: str, members: Iterator[Member]) -> Iterator[Entry]:
         copies: dict[int, int] = {}
         for member in members:
             parts = [part for part in printable(member.name).split("/") if part not in ("", ".")]
-            path = "/".join([bundle, *parts])
+            path = "/".join([archive, *parts])
             if is_output(path) or any(is_clutter(part) for part in parts if part != ".."):
                 self.passed_over += 1
                 continue

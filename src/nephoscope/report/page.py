@@ -9,10 +9,10 @@ import jinja2
 import numpy as np
 from plotly.offline import get_plotlyjs
 
-from nephoscope.analysis.analyzer import Analyzer
 from nephoscope.errors import NephoscopeError
 from nephoscope.files import replacing
 from nephoscope.parallel import ordered_map
+from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.report.series import LISTED_ROWS, Series, read_series
 from nephoscope.report.thumbnails import thumbnail
 

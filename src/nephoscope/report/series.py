@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from nephoscope.analysis.observation import Row
-from nephoscope.archive.formats import read_results
+from nephoscope.batch.formats import read_results
 from nephoscope.errors import NephoscopeError
+from nephoscope.pipeline.columns import Row
 
 LISTED_ROWS = 200
 PICTURED_ROWS = 24

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from nephoscope.analysis.analyzer import Analyzer
-from nephoscope.analysis.observation import Row
 from nephoscope.errors import NephoscopeError
 from nephoscope.frames.decode import load_frame
 from nephoscope.frames.frame import Frame
 from nephoscope.frames.locations import is_url
 from nephoscope.frames.sources import Sources
 from nephoscope.pictures.overlay import encoded, overlay, resized_mask
+from nephoscope.pipeline.analyzer import Analyzer
+from nephoscope.pipeline.columns import Row
 from nephoscope.sky.cover import Pixels
 
 SIDE = 240

@@ -1,1 +1,1 @@
-"""Sky types, cover, oktas and geometry. No I/O."""
+"""The words for a sky: mask values, cover, oktas and types."""

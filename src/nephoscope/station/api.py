@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import StreamingResponse
 from PIL import Image
 
-from nephoscope.archive.text_formats import csv_line, json_line
+from nephoscope.batch.text_formats import csv_line, json_line
 from nephoscope.pictures.overlay import OVERLAY_SIDE, encoded, mask_png, shrunk, tint_png
 from nephoscope.station.station import Station
 

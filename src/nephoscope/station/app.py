@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from nephoscope.analysis.analyzer import Analyzer
+from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.station.alpaca import alpaca_routes
 from nephoscope.station.api import history_routes, latest_routes
 from nephoscope.station.station import Station

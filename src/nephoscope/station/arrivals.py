@@ -1,7 +1,6 @@
 """Noticing that files were written, in a folder tree or at one path."""
 
 import os
-import re
 import time
 from collections.abc import Iterator
 from heapq import nlargest
@@ -11,13 +10,10 @@ from threading import Event
 import watchfiles
 
 from nephoscope.errors import NephoscopeError
+from nephoscope.frames.byproducts import is_byproduct
 from nephoscope.frames.folders import is_clutter, is_image, is_output, named_like_image, walk
 
 POLL_SECONDS = 0.1
-_BYPRODUCT = re.compile(
-    r"thumb|keogram|star_?-?trail|panorama|time_?-?lapse|(^|[/_ -])(darks?|bpm|tmp|temp)([/.]|$)"
-    r"|\.(part|partial|filepart|tmp)\b"
-)
 
 #: Changes whenever a file's content may have.
 Signature = tuple[int, int, int]
@@ -42,7 +38,7 @@ class Arrivals:
     def _is_byproduct(self, path: Path) -> bool:
         inner = path.relative_to(self.target)
         hidden = any(map(is_clutter, inner.parts)) or is_output(path.name)
-        return hidden or bool(_BYPRODUCT.search(inner.as_posix().lower()))
+        return hidden or is_byproduct(inner.as_posix())
 
     def _frames_at(self, path: Path) -> Iterator[Path]:
         found = walk(path, self._is_byproduct, lenient=True) if path.is_dir() else [path]

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
-from nephoscope.analysis.observation import Observation
-from nephoscope.sky.circle import Region
+from nephoscope.geometry.circle import Region
+from nephoscope.pipeline.observation import Observation
 from nephoscope.sky.cover import CLEAR
 
 #: Grey levels under which a sky's colour says nothing.

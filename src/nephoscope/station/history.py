@@ -10,9 +10,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from nephoscope.analysis.card import check_format
-from nephoscope.analysis.observation import Row, columns
 from nephoscope.errors import NephoscopeError
+from nephoscope.pipeline.columns import Row, column_names
+from nephoscope.settings import check_format
 
 HISTORY_FORMAT = 1
 _PAGE = 500
@@ -58,7 +58,7 @@ class History:
         except sqlite3.Error as error:
             raise NephoscopeError(f"Can't open {path}: {error}. It was left as it is.") from None
         #: Those of every model that the station has run.
-        self.columns = columns(
+        self.columns = column_names(
             [n for (n,) in self._query("SELECT name FROM classes ORDER BY rowid")]
         )
 

@@ -4,7 +4,7 @@ import math
 import statistics
 from collections import defaultdict, deque
 
-from nephoscope.analysis.observation import Observation
+from nephoscope.pipeline.observation import Observation
 from nephoscope.station.limits import Limits
 
 #: The arrival of a picture that was there before the station started.

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import uvicorn
 
-from nephoscope.analysis.analyzer import Analyzer
 from nephoscope.errors import NephoscopeError
+from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.station.alpaca import discovery
 from nephoscope.station.app import build_app
 from nephoscope.station.arrivals import Arrivals

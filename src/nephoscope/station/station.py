@@ -9,10 +9,10 @@ from threading import Event, Lock
 
 from PIL import Image
 
-from nephoscope.analysis.analyzer import Analyzer
-from nephoscope.analysis.observation import Observation
 from nephoscope.frames.decode import load_frame
 from nephoscope.frames.entry import printable
+from nephoscope.pipeline.analyzer import Analyzer
+from nephoscope.pipeline.observation import Observation
 from nephoscope.station.evidence import shows_clear_sky
 from nephoscope.station.history import History
 from nephoscope.station.limits import Limits

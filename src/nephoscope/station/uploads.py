@@ -16,10 +16,10 @@ from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
-from nephoscope.analysis.analyzer import Analyzer
 from nephoscope.errors import UnreadableFrame
 from nephoscope.frames.decode import load_frame
 from nephoscope.pictures.overlay import OVERLAY_SIDE, encoded, mask_png, shrunk, tint_png
+from nephoscope.pipeline.analyzer import Analyzer
 
 MAX_BYTES = 20 << 20
 MAX_AT_ONCE = 4

@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor, nn
 
-from nephoscope.analysis.analyzer import Analyzer
 from nephoscope.errors import NephoscopeError, UnreadableFrame
 from nephoscope.frames.decode import load_frame
 from nephoscope.networks.base import SkyNetwork
 from nephoscope.networks.level_fusion import LevelFusion
 from nephoscope.pictures.charts import heat_overlay, picture_grid, save_chart
 from nephoscope.pictures.overlay import shrunk
+from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.sky.cover import Pixels
-from nephoscope.training.batches import as_images
+from nephoscope.training.data.batches import as_images
 from nephoscope.training.weights import load_network
 
 MAX_ROWS = 60

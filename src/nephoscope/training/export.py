@@ -11,13 +11,13 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from nephoscope.analysis.card import CARD_KEY, SEEN_KEY, Card
-from nephoscope.analysis.model import INPUT_NAME, open_session
 from nephoscope.errors import NephoscopeError
+from nephoscope.inference.card import CARD_KEY, SEEN_KEY, Card
+from nephoscope.inference.model import INPUT_NAME, open_session
 from nephoscope.networks.base import SkyNetwork
 from nephoscope.networks.rep_block import fuse_blocks
 from nephoscope.sky.cover import Pixels
-from nephoscope.training.batches import as_images
+from nephoscope.training.data.batches import as_images
 
 OPSET = 18
 #: Of the largest logit, or of 1 if that is smaller.

@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from nephoscope.networks.base import Outputs
 from nephoscope.sky.cover import CLEAR, CLOUD, UNLABELLED
-from nephoscope.training.augment import ANY_SKY, UNKNOWN
-from nephoscope.training.batches import Batch
+from nephoscope.training.augmentation.plain import ANY_SKY, UNKNOWN
+from nephoscope.training.data.batches import Batch
 from nephoscope.training.recipe import TrainingSettings
 
 DAYLIGHT_WEIGHT = 0.1

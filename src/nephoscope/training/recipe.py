@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from nephoscope.analysis.card import Rules, check_format
 from nephoscope.datasets.splits import SplitSettings
 from nephoscope.errors import NephoscopeError
+from nephoscope.inference.card import Rules
 from nephoscope.networks.settings import NetworkSettings
-from nephoscope.settings import Fraction, Settings, merged, read_toml
+from nephoscope.settings import Fraction, Settings, check_format, merged, read_toml
 
 RECIPE_FORMAT = 1
 MAX_EXTENDS = 8

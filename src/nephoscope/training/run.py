@@ -6,9 +6,6 @@ from pathlib import Path
 
 import torch
 
-from nephoscope.analysis.analyzer import Analyzer
-from nephoscope.analysis.card import Card, Rules
-from nephoscope.analysis.model import Model
 from nephoscope.datasets.mask_key import describe_key
 from nephoscope.datasets.sample import SPLITS
 from nephoscope.errors import DatasetError
@@ -16,17 +13,20 @@ from nephoscope.evaluation.evaluate import can_score, evaluate_samples
 from nephoscope.evaluation.scores import headline
 from nephoscope.files import replacing
 from nephoscope.frames.decode import load_frame
+from nephoscope.inference.card import Card, Rules
+from nephoscope.inference.model import Model
 from nephoscope.networks.base import FittedNetwork
+from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.sky.types import CLEAR_SKY
-from nephoscope.training.batches import Examples, as_images, collate
+from nephoscope.training.data.batches import Examples, as_images, collate
+from nephoscope.training.data.corpus import Corpus, gather
+from nephoscope.training.distillation.teacher import teach
 from nephoscope.training.export import to_onnx, with_card
 from nephoscope.training.hardware import describe_hardware, start_accelerator
-from nephoscope.training.material import Material, gather
 from nephoscope.training.progress import Progress, Silence
 from nephoscope.training.recipe import Recipe
 from nephoscope.training.run_folder import RunFolder
 from nephoscope.training.start import Start, start_network
-from nephoscope.training.teacher import teach
 from nephoscope.training.trainer import Trainer
 from nephoscope.training.validation import validate
 from nephoscope.training.weights import save_weights
@@ -36,25 +36,25 @@ PROOF_IMAGES = 4
 
 def train(
     recipe: Recipe, paths: Sequence[Path], folder: Path, progress: Progress, resume: bool = False
-) -> Material:
+) -> Corpus:
     """Train and export into `folder`. Every process of a launcher calls this; the first writes."""
     run = RunFolder(folder)
     run.check_usable(recipe, resume)
-    material = gather(paths, recipe.datasets, recipe.split)
-    run.check_same_data(material)
+    corpus = gather(paths, recipe.datasets, recipe.split)
+    run.check_same_data(corpus)
     if run.model.exists():
         progress.say(f"{folder} is finished already.")
-        return material
+        return corpus
     accelerator = start_accelerator(recipe.training.precision)
     progress = progress if accelerator.is_main_process else Silence()
-    _describe(material, progress)
+    _describe(corpus, progress)
     progress.say(describe_hardware(accelerator))
 
-    start = start_network(recipe, material.labelled(), run.checkpoint.exists())
+    start = start_network(recipe, corpus.labelled(), run.checkpoint.exists())
     network, tasks, side = start.network, start.blueprint.tasks, recipe.network.size
     fitted = isinstance(network, FittedNetwork)
-    examples = Examples(material.split("train"), tasks, side, None if fitted else recipe.augment)
-    val = Examples(material.split("val"), tasks, side)
+    examples = Examples(corpus, "train", tasks, side, None if fitted else recipe.augment)
+    val = Examples(corpus, "val", tasks, side)
     if not len(examples):
         raise DatasetError("No training image has a label that this network can learn.")
     if recipe.teacher and not fitted:
@@ -65,7 +65,7 @@ def train(
         progress.say("The encoder holds still, to keep what these datasets don't teach again.")
     accelerator.wait_for_everyone()  # nobody may find the folder taken by this very run
     if accelerator.is_main_process:
-        run.begin(recipe, material)
+        run.begin(recipe, corpus)
 
     if isinstance(network, FittedNetwork):
         batches = (collate([examples[d] for d in draws]) for draws in examples.in_order(32))
@@ -80,29 +80,29 @@ def train(
         progress.say(f"Kept epoch {trainer.checkpoint.kept_epoch}.")
     accelerator.wait_for_everyone()
     if accelerator.is_main_process:
-        _publish(start, recipe, material, val, run, progress)
+        _publish(start, recipe, corpus, val, run, progress)
     accelerator.end_training()
     accelerator.free_memory()
-    return material
+    return corpus
 
 
-def _describe(material: Material, progress: Progress) -> None:
-    for dataset in material.datasets:
-        counts = ", ".join(f"{len(material.split(name, dataset))} {name}" for name in SPLITS)
+def _describe(corpus: Corpus, progress: Progress) -> None:
+    for dataset in corpus.datasets.values():
+        counts = ", ".join(f"{len(corpus.split(name, dataset))} {name}" for name in SPLITS)
         progress.say(f"{dataset.name}: {counts}")
         if dataset.mask_key:
             progress.say(f"  Mask values: {describe_key(dataset.mask_key)}")
-        if twins := len(material.split(None, dataset)):
+        if twins := len(corpus.split(None, dataset)):
             progress.say(f"  Left out of training, as near-duplicates of held-out images: {twins}")
-        for kind, lines in material.findings[dataset.name].warnings.items():
+        for kind, lines in corpus.findings[dataset.name].warnings.items():
             progress.say(f"  {kind}: {len(lines)}")
 
 
-def _val_scores(model: Model, material: Material) -> dict[str, dict[str, float]]:
+def _val_scores(model: Model, corpus: Corpus) -> dict[str, dict[str, float]]:
     return {
         dataset.name: headline(evaluate_samples(Analyzer(model), dataset, samples, "val").scores)
-        for dataset in material.datasets
-        if can_score(model, samples := material.samples("val", dataset))
+        for dataset in corpus.datasets.values()
+        if can_score(model, samples := corpus.split("val", dataset))
     }
 
 
@@ -116,7 +116,7 @@ def _rules_for(recipe: Recipe, classes: tuple[str, ...]) -> Rules:
 def _publish(
     start: Start,
     recipe: Recipe,
-    material: Material,
+    corpus: Corpus,
     val: Examples,
     run: RunFolder,
     progress: Progress,
@@ -134,19 +134,19 @@ def _publish(
         parameters=sum(each.numel() for each in network.parameters()),
         temperature=temperature,
         rules=_rules_for(recipe, tasks.classes),
-        training_sets=(*(earlier.card.training_sets if earlier else ()), *material.training_sets()),
+        training_sets=(*(earlier.card.training_sets if earlier else ()), *corpus.training_sets()),
     )
-    proofs = [item.entry.sample.image for item in material.split("train")[:PROOF_IMAGES]]
+    proofs = [sample.image for sample in corpus.split("train")[:PROOF_IMAGES]]
     exported = to_onnx(network, [load_frame(each, card.size).square(card.size) for each in proofs])
-    scores = _val_scores(Model(with_card(exported, card), run.model), material)
-    before = _val_scores(earlier, material) if earlier else {}
+    scores = _val_scores(Model(with_card(exported, card), run.model), corpus)
+    before = _val_scores(earlier, corpus) if earlier else {}
     for name, figures in scores.items():
         for when, each in (("before", before.get(name)), ("after" if earlier else "", figures)):
             if each:
                 listed = ", ".join(f"{key} {100 * value:.1f}" for key, value in each.items())
                 progress.say(f"{name} val {when}".strip() + f": {listed}")
 
-    seen = {item.entry.digest for item in material.items if item.entry.sample.split != "test"}
+    seen = {sample.digest for sample in corpus.samples if sample.split != "test"}
     seen |= earlier.seen() if earlier else set()
     save_weights(run.weights, network, start.blueprint)
     with replacing(run.model) as draft:

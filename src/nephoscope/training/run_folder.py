@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nephoscope.analysis.card import check_format
-from nephoscope.analysis.model import MODEL_FILE, WEIGHTS_FILE
 from nephoscope.errors import NephoscopeError
 from nephoscope.files import refuse_to_overwrite, write_json
+from nephoscope.inference.model import MODEL_FILE, WEIGHTS_FILE
+from nephoscope.settings import check_format
 from nephoscope.spreadsheet import write_table
 from nephoscope.training.checkpoint import Epoch
-from nephoscope.training.material import Material
+from nephoscope.training.data.corpus import Corpus
 from nephoscope.training.recipe import Recipe
 
 RUN_FORMAT = 1
@@ -61,18 +61,17 @@ class RunFolder:
                 "those, or start a new run from it with --init."
             )
 
-    def check_same_data(self, material: Material) -> None:
-        if self._record.exists() and self.record()["data"] != material.fingerprint():
+    def check_same_data(self, corpus: Corpus) -> None:
+        if self._record.exists() and self.record()["data"] != corpus.fingerprint():
             raise NephoscopeError(f"The datasets have changed since {self.path} began.")
 
-    def begin(self, recipe: Recipe, material: Material) -> None:
+    def begin(self, recipe: Recipe, corpus: Corpus) -> None:
         if self._record.exists():
             return
-        about = {"recipe": recipe.model_dump(mode="json"), "data": material.fingerprint()}
+        about = {"recipe": recipe.model_dump(mode="json"), "data": corpus.fingerprint()}
         write_json(self._record, {"format": RUN_FORMAT, **about, "history": []})
         rows = (
-            (i.dataset.name, i.dataset.short(i.entry.sample.image), i.entry.sample.split)
-            for i in material.items
+            (i.dataset, corpus.datasets[i.dataset].short(i.image), i.split) for i in corpus.samples
         )
         write_table(self.path / "split.csv", [("dataset", "image", "split"), *rows])
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from nephoscope.analysis.model import Model
 from nephoscope.errors import NephoscopeError
+from nephoscope.inference.model import Model
 from nephoscope.networks.base import SkyNetwork
 from nephoscope.networks.registry import build_network, learnable
 from nephoscope.networks.settings import Tasks

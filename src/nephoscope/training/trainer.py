@@ -14,9 +14,9 @@ from torch.utils.data import DataLoader
 from nephoscope.errors import NephoscopeError
 from nephoscope.networks.base import SkyNetwork
 from nephoscope.parallel import usable_cores
-from nephoscope.training.augment import UNKNOWN
-from nephoscope.training.batches import Batch, Examples, as_images, collate
+from nephoscope.training.augmentation.plain import UNKNOWN
 from nephoscope.training.checkpoint import Checkpoint, Epoch
+from nephoscope.training.data.batches import Batch, Examples, as_images, collate
 from nephoscope.training.hardware import spare_grouped_convolutions
 from nephoscope.training.losses import batch_loss
 from nephoscope.training.optimiser import build_optimiser, rate_factor
@@ -47,7 +47,7 @@ class Trainer:
         self.prepared, self.stepper = accelerator.prepare(network, self.optimiser)
         # Only now: preparing a network may move its tensors.
         self._averaged = self.average and (_values(self.average), _values(network))
-        labels = sorted({train.label_of(item) for item in train.items} - {UNKNOWN})
+        labels = sorted({train.label_of(sample) for sample in train.samples} - {UNKNOWN})
         self.taught = torch.tensor(labels, dtype=torch.long, device=accelerator.device)
         self.checkpoint = Checkpoint()
 

@@ -8,8 +8,8 @@ from torch.nn import functional
 
 from nephoscope.networks.base import SkyNetwork
 from nephoscope.sky.cover import CLEAR, CLOUD
-from nephoscope.training.augment import UNKNOWN
-from nephoscope.training.batches import Examples, as_images, collate
+from nephoscope.training.augmentation.plain import UNKNOWN
+from nephoscope.training.data.batches import Examples, as_images, collate
 
 #: With fewer labels than this, a fitted temperature is mostly noise.
 MIN_CALIBRATION_LABELS = 50

@@ -9,14 +9,13 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from nephoscope.analysis.card import check_format
-from nephoscope.analysis.model import WEIGHTS_FILE, ModelName, model_path
 from nephoscope.errors import NephoscopeError
 from nephoscope.files import replacing
+from nephoscope.inference.model import WEIGHTS_FILE, ModelName, model_path
 from nephoscope.networks.base import FittedNetwork, SkyNetwork
 from nephoscope.networks.registry import build_network
 from nephoscope.networks.settings import NetworkSettings, Tasks
-from nephoscope.settings import Settings
+from nephoscope.settings import Settings, check_format
 
 WEIGHTS_FORMAT = 1
 _KEY = "nephoscope"

@@ -1,0 +1,103 @@
+"""CSV and JSON Lines: a line a row, so that they can be streamed and appended to."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from nephoscope.errors import NephoscopeError
+from nephoscope.pipeline.columns import Cell, Kind, Row, describe
+from nephoscope.spreadsheet import NO_VALUE, as_text, from_text, read_table
+
+
+def one_line(text: str) -> str:
+    """A row stays on one line, or a file cut short could not be mended."""
+    return text.replace("\n", "\\n").replace("\r", "\\r")
+
+
+def csv_line(cells: Iterable[Cell]) -> str:
+    def written(cell: Cell) -> Cell:
+        if isinstance(cell, bool):
+            return str(cell).lower()
+        return one_line(as_text(cell)) if isinstance(cell, str) else cell
+
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(map(written, cells))
+    return line.getvalue()
+
+
+def json_line(row: Row) -> str:
+    return json.dumps(row) + "\n"
+
+
+def _number(text: str) -> float:
+    # No column reaches a thousand with a fraction, so a comma can only be the decimal mark.
+    value = float(text.removesuffix("%").replace(",", ".").replace("\u2212", "-"))
+    return value / 100 if text.endswith("%") else value
+
+
+#: Each shape of date that spreadsheets write, and the ways to read it.
+_DATES = {
+    r"\d{4}-": ["%Y-%m-%d"],
+    r"\d{4}/": ["%Y/%m/%d"],
+    r"\d\d?\.": ["%d.%m.%Y"],
+    r"\d\d?/": ["%d/%m/%Y", "%m/%d/%Y"],
+    r"\d\d? ": ["%d %b %Y", "%d %B %Y"],
+}
+
+
+def _time(text: str) -> str:
+    """Any spelling with one reading: 01/02/2024 has two."""
+    with suppress(ValueError):
+        return datetime.fromisoformat(text.replace(" UTC", "Z")).isoformat()
+    clock = "%H:%M:%S" if text.count(":") == 2 else "%H:%M"
+    clock = clock.replace("H", "I") + " %p" if text.upper().endswith("M") else clock
+    readings = set()
+    for date in next((ways for shape, ways in _DATES.items() if re.match(shape, text)), []):
+        with suppress(ValueError):
+            readings.add(datetime.strptime(text, f"{date} {clock}"))
+    (only,) = readings
+    return only.isoformat()
+
+
+_FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+_PARSERS: dict[Kind, tuple[Callable[[str], Cell], str]] = {
+    "text": (from_text, "text"),
+    "integer": (lambda text: int(re.sub(r"[.,]0\d?$", "", text)), "a whole number"),
+    "number": (_number, "a number"),
+    "flag": (lambda text: _FLAGS[text.lower()], "true or false"),
+    "time": (_time, "a time with one reading, such as 2024-06-28T15:30:00"),
+}
+
+
+def read_csv(path: Path, unfinished: bool = False) -> Iterator[Row]:
+    table = read_table(path, "path", unfinished)
+    names = [
+        f"p_{name[2:]}" if name[:2].lower() == "p_" else re.sub(r"[ -]", "_", name.lower())
+        for name in next(table)[1]
+    ]
+    columns = [(name, *_PARSERS[describe(name).kind]) for name in names]
+    for line, cells in table:
+        row: Row = dict.fromkeys(names)
+        for (name, parse, wanted), cell in zip(columns, cells, strict=False):
+            try:
+                if cell and cell.lower() not in NO_VALUE:
+                    row[name] = parse(cell)
+            except (ValueError, KeyError):
+                place = f"{path}, line {line}"
+                raise NephoscopeError(f"{place}: {name} is '{cell}', not {wanted}.") from None
+        yield row
+
+
+def read_json_lines(path: Path, unfinished: bool = False) -> Iterator[Row]:
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                if line.strip() and (line.endswith(b"\n") or not unfinished):
+                    yield dict(json.loads(line))
+            except (ValueError, TypeError, RecursionError):
+                raise NephoscopeError(f"{path}, line {number}: not a JSON object.") from None

@@ -1,0 +1,1 @@
+"""Comparing methods: variants, seeds and their table."""

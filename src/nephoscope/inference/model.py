@@ -1,0 +1,78 @@
+"""A model file, loaded into ONNX Runtime."""
+
+import base64
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nephoscope.errors import NephoscopeError
+from nephoscope.files import content_name
+from nephoscope.inference.card import SEEN_KEY, parse_card
+from nephoscope.sky.cover import Pixels
+
+BUNDLED = Path(__file__).with_name("bundled")
+MODEL_FILE, WEIGHTS_FILE = "model.onnx", "weights.safetensors"
+INPUT_NAME = "pixels"
+PROVIDERS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider", "CPUExecutionProvider")
+
+ModelName = str | os.PathLike[str]
+Logits = dict[str, NDArray[np.float32]]
+
+
+def model_path(model: ModelName) -> Path:
+    """`model` is a file, a run's folder or "bundled"."""
+    path = BUNDLED if model == "bundled" else Path(model)
+    path = path / MODEL_FILE if path.is_dir() else path
+    if not path.is_file():
+        raise NephoscopeError(
+            f"No model at {path}. Give a model file, a finished run or 'bundled'."
+        )
+    return path
+
+
+def open_session(content: bytes) -> Any:
+    # It is read once, at import, and the default is to phone home.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    # A frame on each core is faster than every core on each frame.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    # Named one by one: the list of those available also holds one that calls a web service.
+    providers = [each for each in PROVIDERS if each in onnxruntime.get_available_providers()]
+    return onnxruntime.InferenceSession(content, options, providers=providers)
+
+
+class Model:
+    """Safe to share between threads."""
+
+    def __init__(self, content: bytes, source: object) -> None:
+        self._content = content
+        try:
+            self._session = open_session(content)
+        except Exception as error:  # ONNX Runtime's errors share no base
+            raise NephoscopeError(f"{source} is not a usable ONNX model: {error}") from None
+        self._metadata = self._session.get_modelmeta().custom_metadata_map
+        self.card = parse_card(self._metadata, source)
+        self.name = content_name(self.card.name, content)
+        self.outputs: list[str] = [output.name for output in self._session.get_outputs()]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self._content, self.name)
+
+    @classmethod
+    def load(cls, model: ModelName) -> "Model":
+        path = model_path(model)
+        return cls(path.read_bytes(), path)
+
+    def run(self, pixels: Pixels) -> Logits:
+        """(S, S, 3) to `type` (classes,), `mask` (3, S, S) and `daylight` (1,), as it has them."""
+        results = self._session.run(None, {INPUT_NAME: pixels[None]})
+        return {name: batch[0] for name, batch in zip(self.outputs, results, strict=True)}
+
+    def seen(self) -> set[bytes]:
+        return {base64.b64decode(each) for each in self._metadata.get(SEEN_KEY, "").split()}

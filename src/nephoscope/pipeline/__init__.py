@@ -1,0 +1,1 @@
+"""Frames to scenes to rows: the one way through, for every interface."""

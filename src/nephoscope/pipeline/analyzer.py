@@ -1,0 +1,126 @@
+"""Frame to observation. Every interface, and every published score, goes through here."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from nephoscope.errors import UnreadableFrame
+from nephoscope.frames.decode import Source, load_frame
+from nephoscope.frames.entry import Entry
+from nephoscope.frames.sources import Sources, holds_many
+from nephoscope.frames.timestamps import stamp_in
+from nephoscope.frames.zones import moment_of, parse_zone
+from nephoscope.inference.model import Model, ModelName
+from nephoscope.parallel import ordered_map
+from nephoscope.pipeline.columns import column_names
+from nephoscope.pipeline.observation import Observation
+from nephoscope.pipeline.observe import observe
+from nephoscope.products.scene import Scene
+from nephoscope.profiles.camera import Camera
+
+
+class Analyzer:
+    """One loaded model, for one camera. It is safe to share between threads.
+
+    `model` is a model file, a run's folder or "bundled". `camera` is a profile's file.
+    `timezone` is that of the camera's clock, and wins over the profile's.
+    """
+
+    def __init__(
+        self,
+        model: ModelName | Model = "bundled",
+        camera: str | os.PathLike[str] | Camera | None = None,
+        timezone: str | None = None,
+    ) -> None:
+        self.camera = Camera.load(Path(camera)) if isinstance(camera, str | os.PathLike) else camera
+        timezone = timezone or (self.camera.profile.timezone if self.camera else None)
+        self.zone = parse_zone(timezone) if timezone else None
+        self.model = model if isinstance(model, Model) else Model.load(model)
+        self.columns = column_names(self.model.card.classes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Analyzer, (self.model, self.camera, self.zone and str(self.zone))
+
+    def analyze(self, source: Source, path: str | None = None, dated: bool = True) -> Observation:
+        """Analyse a file, bytes, a Pillow image or an RGB array.
+
+        `path` names it in the row; unless `dated` is false, a time in that name is the frame's.
+        A broken picture raises nothing: its observation is `unreadable`, with the cause.
+        """
+        return self.look(source, path, dated)[0]
+
+    def look(
+        self, source: Source, path: str | None = None, dated: bool = True
+    ) -> tuple[Observation, Scene | None]:
+        """As `analyze`, and also the scene, unless the frame is unreadable."""
+        if path is None and isinstance(source, str | os.PathLike):
+            path = os.fspath(source)
+        try:
+            frame = load_frame(source, self.model.card.size)
+            if self.camera:
+                self.camera.check_fits(frame.size)
+        except UnreadableFrame as error:
+            return self.unreadable(path, str(error)), None
+        placed = self._placed(path, dated, frame.stamp)
+        scene = Scene.of(frame, placed.time, self.camera, self.model)
+        return observe(scene, placed), scene
+
+    def analyze_many(
+        self, sources: Iterable[Source], workers: int | None = None
+    ) -> Iterator[Observation]:
+        """Observations in the order of `sources`, computed on every core in flat memory."""
+        if isinstance(sources, str | bytes | os.PathLike):
+            sources = [sources]
+        return ordered_map(self._analyze_found, _frames_of(sources), workers)
+
+    def _analyze_found(self, found: Source | Entry) -> Observation:
+        return self.analyze_entry(found)[0] if isinstance(found, Entry) else self.analyze(found)
+
+    def analyze_entry(self, entry: Entry) -> tuple[Observation, Scene | None]:
+        """A frame found in a folder, archive or video; also gives its scene."""
+        try:
+            sky, scene = self.look(entry.read(), entry.path, not entry.moving)
+        except UnreadableFrame as error:
+            scene, sky = None, self.unreadable(entry.path, str(error))
+        return replace(sky, frame=entry.frame), scene
+
+    def unreadable(self, path: str | None, cause: str) -> Observation:
+        return replace(self._placed(path), status="unreadable", detail=cause)
+
+    def _placed(
+        self, path: str | None, dated: bool = True, inside: datetime | None = None
+    ) -> Observation:
+        named = stamp_in(os.path.basename(path)) if path and dated else None
+        moment = moment_of(named, inside, self.zone)
+        return Observation(
+            path=path,
+            time=moment.time,
+            local_time=moment.local_time,
+            detail=moment.doubt,
+            probabilities=dict.fromkeys(self.model.card.classes),
+            model=self.model.name,
+            camera=self.camera.name if self.camera else None,
+        )
+
+
+def _frames_of(sources: Iterable[Source]) -> Iterator[Source | Entry]:
+    """Folders, archives, videos, globs and URLs open out into their frames."""
+    for source in sources:
+        if isinstance(source, str | os.PathLike) and holds_many(os.fspath(source)):
+            yield from Sources([os.fspath(source)])
+        else:
+            yield source
+
+
+@cache
+def _bundled() -> Analyzer:
+    return Analyzer()
+
+
+def analyze(source: Source) -> Observation:
+    """Analyse one file, bytes, Pillow image or RGB array with the bundled model."""
+    return _bundled().analyze(source)

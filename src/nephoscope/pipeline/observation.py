@@ -1,0 +1,76 @@
+"""What one frame shows: the row of every output."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from nephoscope.pipeline.columns import Row, column_names
+from nephoscope.sky.cover import Pixels
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observation:
+    """Each column is an attribute. Only an `ok` one carries results, where there is ground."""
+
+    path: str | None = None
+    frame: int = 0
+    time: datetime | None = None
+    local_time: datetime | None = None
+    status: Literal["ok", "no_sky", "unreadable"] = "ok"
+    detail: str | None = None
+    sky_type: str | None = None
+    confidence: float | None = None
+    #: By class. Each is also an attribute, such as `p_cumulus`.
+    probabilities: Mapping[str, float | None] = field(default_factory=dict)
+    cloud_cover: float | None = None
+    cover_basis: Literal["pixels", "solid_angle"] | None = None
+    oktas: int | None = None
+    sky_fraction: float | None = None
+    daylight: bool | None = None
+    solar_zenith_angle: float | None = None
+    #: Where the mask was saved, if it was. This is the `mask` column.
+    mask_path: str | None = None
+    model: str = ""
+    camera: str | None = None
+    solar_azimuth_angle: float | None = None
+    sun_x: float | None = None
+    sun_y: float | None = None
+    sun_visible: bool | None = None
+    stars_seen: float | None = None
+    #: Cloud cover by region. Each is also an attribute, such as `cover_zenith`.
+    regions: Mapping[str, float | None] = field(default_factory=dict)
+    #: Width and height of the upright frame.
+    size: tuple[int, int] | None = None
+    #: Draws the mask at any (width, height).
+    draw_mask: Callable[[tuple[int, int]], Pixels] | None = field(
+        default=None, repr=False, compare=False
+    )
+
+    @property
+    def mask(self) -> Pixels | None:
+        """(height, width): 0 no sky, 1 clear, 2 cloud. Drawn anew each time that it is read."""
+        return self.draw_mask(self.size) if self.draw_mask and self.size else None
+
+    def __getattr__(self, name: str) -> float | None:
+        family, _, member = name.partition("_")
+        if family == "p" and member in self.probabilities:
+            return self.probabilities[member]
+        if family == "cover" and member in self.regions:
+            return self.regions[member]
+        raise AttributeError(f"An observation has no '{name}'.")
+
+    def summary(self) -> str:
+        """A few words, for a caption."""
+        if self.status != "ok":
+            return self.status.replace("_", " ")
+        cover = self.cloud_cover is not None and f"{self.cloud_cover:.0%} cloud, {self.oktas}/8"
+        return ", ".join(part for part in (self.sky_type, cover) if part)
+
+    def row(self) -> Row:
+        """Plain values by column, with times in ISO 8601."""
+        row: Row = {}
+        for name in column_names(tuple(self.probabilities), tuple(self.regions)):
+            value = getattr(self, "mask_path" if name == "mask" else name)
+            row[name] = value.isoformat() if isinstance(value, datetime) else value
+        return row

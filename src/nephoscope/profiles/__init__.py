@@ -1,0 +1,1 @@
+"""Camera profiles: what is known of one camera."""

@@ -1,0 +1,1 @@
+"""Augmentation: plain, and through made-up cameras."""

@@ -1,0 +1,135 @@
+"""Repainting the sky itself, at another hour."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from nephoscope.sky.cover import CLEAR, CLOUD, Pixels
+from nephoscope.training.augmentation.mattes import Matte
+from nephoscope.training.augmentation.paint import Canvas, Colour, shaded
+
+# Sodium lamps, LEDs, the moon, an unbalanced green channel, a sensor with no infrared filter.
+_NIGHT_TINTS = np.array(
+    [[1.25, 0.95, 0.65], [1.1, 1, 0.85], [0.9, 0.97, 1.15], [0.85, 1.1, 0.75], [1.15, 0.9, 1.05]]
+)
+_NIGHT_TINT_SHARES = (0.35, 0.3, 0.15, 0.1, 0.1)
+#: A fainter veil is labelled clear. People outline more of it against blue than against dark.
+FAINTEST_BY_DAY, FAINTEST_BY_NIGHT = 0.25, 0.29
+
+
+def _night_tint(canvas: Canvas) -> Colour:
+    tint = canvas.rng.choice(_NIGHT_TINTS, p=_NIGHT_TINT_SHARES) ** canvas.rng.uniform(0.2, 1.4)
+    return np.asarray(tint * canvas.tinted(1, 0.03))
+
+
+def _gradient(canvas: Canvas, inner: Colour, outer: Colour) -> Pixels:
+    """From one colour at a random centre to another far from it."""
+    x, y = canvas.side * canvas.rng.normal(0.5, 0.12 if canvas.circle else 0.35, 2)
+    reach = canvas.distances(x, y)
+    share = (reach / (canvas.side * 0.5 if canvas.circle else reach.max())).clip(0, 1)
+    share **= np.float32(canvas.rng.uniform(1, 5 if canvas.circle else 3))
+    return np.asarray(cv2.blendLinear(canvas.flat(outer), canvas.flat(inner), share, 1 - share))
+
+
+def _replace_sky(canvas: Canvas, picture: Pixels, mask: Pixels | int) -> None:
+    """Within the lens's circle, or everywhere."""
+    canvas.pixels, canvas.mask = picture, np.full_like(canvas.mask, mask)
+    if circle := canvas.circle:
+        outside = canvas.distances(circle.x, circle.y) > circle.radius
+        canvas.hide(canvas.flat(np.zeros(3)), outside, canvas.between(0.7, 3))
+
+
+def _night_sky(canvas: Canvas, grey: float, glow: Colour) -> Pixels:
+    """Towards the horizon it takes on the `glow` of the lights that also light the clouds."""
+    own = glow ** canvas.rng.uniform(-0.2, 0.8) if canvas.chance(0.7) else _night_tint(canvas)
+    rim = canvas.between(0.55, 2) if canvas.circle else canvas.between(0.8, 2.2)
+    return _gradient(canvas, grey * own, grey * rim * own * (glow / own) ** canvas.rng.random())
+
+
+def _with_stars(canvas: Canvas, sky: Pixels, count: int) -> Pixels:
+    rng, side = canvas.rng, canvas.side
+    lights = np.zeros((side, side), np.float32)
+    rows, columns = rng.integers(side, size=(2, count))
+    lights[rows, columns] = canvas.between(60, 260) * (rng.pareto(1.8, count) + 0.4)
+    lights = np.asarray(cv2.GaussianBlur(lights, (0, 0), rng.uniform(0.55, 1)), np.float32)
+    return np.asarray(cv2.add(sky, cv2.cvtColor(cv2.convertScaleAbs(lights), cv2.COLOR_GRAY2RGB)))
+
+
+def _blue_sky(canvas: Canvas, palest: float) -> Pixels:
+    """From deep blue to a red/blue ratio of `palest`, paling or yellowing towards the horizon."""
+    rng = canvas.rng
+    red = rng.uniform(0.25, palest)
+    blue = rng.uniform(70 if red < 0.74 else 150, 245)
+    zenith = blue * np.array([red, red + (1 - red) * rng.uniform(0.3, 0.7), 1])
+    pale = min(blue * rng.uniform(1, 1.7), 245) * np.array([0.9, 0.97, rng.uniform(0.9, 1.05)])
+    paling = rng.uniform(0.05, 1 if canvas.circle else 0.35)
+    return _gradient(canvas, zenith, zenith + (pale - zenith) * paling)
+
+
+def _compose(canvas: Canvas, sky: Pixels, cloud: Pixels, matte: Matte, ground: Pixels) -> None:
+    canvas.pixels = sky
+    canvas.blend(shaded(cloud, matte.relief ** np.float32(canvas.between(0.3, 1.1))), matte.opacity)
+    cloudy = cv2.blur(matte.opacity, (5, 5)) > (
+        FAINTEST_BY_NIGHT if canvas.night else FAINTEST_BY_DAY
+    )
+    _replace_sky(canvas, canvas.pixels, np.where(cloudy, CLOUD, CLEAR).astype(np.uint8))
+    if matte.hidden.any():
+        canvas.hide(ground, matte.hidden)
+
+
+def to_night(canvas: Canvas, matte: Matte) -> None:
+    """Lit from a town or by the moon. A town's sky shows few stars, or none."""
+    grey, glow = canvas.rng.uniform(14, 90), _night_tint(canvas)
+    sky = _night_sky(canvas, grey, glow)
+    cloudy = matte.opacity[::8, ::8].mean() > 0.05
+    if not (cloudy and canvas.chance(0.35 if canvas.circle else 0.8)):
+        sky = _with_stars(canvas, sky, int(canvas.between(30, 2500)))
+    lit = np.minimum(grey * canvas.between(1.4, 3.5), 190) * glow
+    cloud = cv2.addWeighted(canvas.flat(lit * 0.75), 1, cv2.medianBlur(sky, 5), 0.5, 0)
+    # Wind smears cloud over a long exposure.
+    smear = [1, int(canvas.between(1, canvas.side / 30)) | 1]
+    opacity = cv2.blur(matte.opacity, canvas.rng.permutation(smear).tolist()).clip(0, 1)
+    opacity **= np.float32(canvas.rng.uniform(0.8, 1.5))
+    ground: Pixels = np.asarray(cv2.convertScaleAbs(canvas.pixels, alpha=grey / 200))
+    canvas.night = True
+    _compose(canvas, sky, np.asarray(cloud), replace(matte, opacity=opacity), ground)
+
+
+def to_day(canvas: Canvas, matte: Matte) -> None:
+    """White, grey, warm, or so thin that the blue shows through."""
+    rng = canvas.rng
+    sky = _blue_sky(canvas, 0.74 if canvas.circle else 0.86)
+    behind = np.array(cv2.mean(sky)[:3])
+    warmth = np.exp(rng.normal(0.02, 0.06) * np.array([1, 0.2, -1]))
+    warmth[0] = max(warmth[0], warmth[2] * (behind[0] / behind[2] + 0.14))
+    white = min(behind[2] * canvas.between(0.7 if behind[2] > 150 else 1, 1.7), 235) * warmth
+    veil = 1 if canvas.chance(0.6) else rng.uniform(0.45, 1)
+    cloud = cv2.addWeighted(canvas.flat(white), veil, sky, 1 - veil, 0)
+    canvas.night = False
+    _compose(canvas, sky, np.asarray(cloud), matte, canvas.pixels)
+
+
+def to_clear_night(canvas: Canvas) -> None:
+    sky = _night_sky(canvas, canvas.between(8, 95), _night_tint(canvas))
+    _replace_sky(canvas, _with_stars(canvas, sky, int(canvas.between(80, 3000))), CLEAR)
+    canvas.night = True
+
+
+def to_clear_day(canvas: Canvas) -> None:
+    _replace_sky(canvas, _blue_sky(canvas, 0.74), CLEAR)
+    canvas.night = False
+
+
+def to_overcast(canvas: Canvas) -> None:
+    canvas.night = canvas.chance(0.4)
+    base = (
+        canvas.between(30, 170) * _night_tint(canvas)
+        if canvas.night
+        else canvas.tinted(canvas.rng.uniform(50, 235), canvas.rng.choice([0, 0.025]))
+    )
+    even = not canvas.night and canvas.chance(0.4)
+    sky = _gradient(canvas, base, base * canvas.between(0.95 if even else 0.55, 1.1))
+    strength = canvas.between(0.03, 0.15) if canvas.night else canvas.between(0.001, 0.1)
+    relief = canvas.noise(int(canvas.between(3, 10)), stretch=int(canvas.between(1, 4)))
+    _replace_sky(canvas, shaded(sky, 1 + strength * relief), CLOUD)

@@ -1,0 +1,1 @@
+"""A teacher, and the pseudo-labels that it gives."""
