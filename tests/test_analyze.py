@@ -17,7 +17,7 @@ COLUMNS = (
     "path frame time local_time status detail sky_type confidence p_cumulus p_altocumulus p_cirrus "
     "p_clear p_stratocumulus p_cumulonimbus p_mixed cloud_cover cover_basis oktas sky_fraction "
     "daylight solar_zenith_angle mask model camera "
-    "solar_azimuth_angle sun_x sun_y sun_visible stars_seen"
+    "solar_azimuth_angle sun_x sun_y sun_visible stars_seen lens_obscured"
 )
 
 

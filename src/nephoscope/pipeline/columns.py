@@ -70,6 +70,12 @@ COLUMNS = (
         states=("hidden", "shining"),
     ),
     Column("stars_seen", "number", "The share of the bright stars found in their places", "1"),
+    Column(
+        "lens_obscured",
+        "flag",
+        "Whether drops, dew, frost, snow or an object on the lens hide the sky",
+        states=("clean", "obscured"),
+    ),
     Column("cover_NAME", "number", "Cloud cover in the region NAME", "1"),
 )
 _FIXED = {each.name: each for each in COLUMNS if each.name.islower()}

@@ -38,6 +38,7 @@ class Observation:
     sun_y: float | None = None
     sun_visible: bool | None = None
     stars_seen: float | None = None
+    lens_obscured: bool | None = None
     #: Cloud cover by region. Each is also an attribute, such as `cover_zenith`.
     regions: Mapping[str, float | None] = field(default_factory=dict)
     #: Width and height of the upright frame.

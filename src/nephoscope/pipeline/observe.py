@@ -13,4 +13,5 @@ def observe(scene: Scene, placed: Observation) -> Observation:
     found = describe_weather(scene)
     if "status" not in found:
         found |= locate_sun(scene)
-    return replace(placed, size=scene.frame.size, **found)
+    details = "; ".join(filter(None, (found.pop("detail", None), placed.detail)))
+    return replace(placed, size=scene.frame.size, detail=details or None, **found)
