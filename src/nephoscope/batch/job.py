@@ -43,7 +43,7 @@ class Job:
         self.analyzer, self.pictures = analyzer, pictures
         self.workers, self.scheduler = workers, scheduler
         self.sources = Sources(sources, self._is_new)
-        zone = str(analyzer.zone) if analyzer.zone else None
+        zone = str(analyzer.clock.zone) if analyzer.clock.zone else None
         self.record = JobRecord(timezone=zone, root=common_folder(sources))
         self.tally = Tally()
         # Hashes take a fraction of the memory that years of paths would.
@@ -100,7 +100,7 @@ class Job:
         self.record = results.earlier_record(self.record, any_clock)
 
     def _require_zone(self, sky: Observation, first: bool = False) -> None:
-        zoneless = sky.status != "unreadable" and not sky.time and not self.analyzer.zone
+        zoneless = sky.status != "unreadable" and not sky.time and not self.analyzer.clock.zone
         if zoneless and (first or sky.local_time):
             raise NephoscopeError(
                 f"NetCDF needs UTC times, and {sky.path} states no zone. Add --timezone."

@@ -14,6 +14,7 @@ from nephoscope.cli import options
 from nephoscope.cli.frame_table import FrameTable
 from nephoscope.cli.terminal import progress, tell
 from nephoscope.errors import NephoscopeError
+from nephoscope.frames.clock import Clock
 from nephoscope.parallel import MAX_WORKERS
 from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.pipeline.columns import Row
@@ -38,6 +39,10 @@ def analyze(
     model: options.Model = "bundled",
     camera: options.Camera = None,
     timezone: options.Timezone = None,
+    time_format: options.TimeFormat = None,
+    start: options.Start = None,
+    interval: options.Interval = None,
+    clock_offset: options.ClockOffset = 0,
     resume: Annotated[bool, Option("--resume", help="Add only what FILE lacks.")] = False,
     overwrite: options.Overwrite = False,
     workers: Annotated[
@@ -61,7 +66,8 @@ def analyze(
         raise NephoscopeError("--resume needs -o FILE, and can't go with --overwrite.")
     if kind and (not kind.streams if is_stream else kind == Format.TABLE):
         raise NephoscopeError(f"--format {kind} {'needs' if is_stream else 'excludes'} -o FILE.")
-    analyzer = Analyzer(model, camera, timezone)
+    clock = Clock(timezone, time_format, clock_offset, start, interval)
+    analyzer = Analyzer(model, camera, clock=clock)
     job = Job(analyzer, sources, PictureFolders(masks, overlays), workers, scheduler)
     try:
         if output is None:

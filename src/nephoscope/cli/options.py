@@ -22,6 +22,20 @@ Timezone = Annotated[
     str | None,
     Option(metavar="ZONE", help="The camera clock's zone: Europe/Vienna, UTC or +08:00."),
 ]
+TimeFormat = Annotated[
+    str | None,
+    Option(metavar="PATTERN", help="How names hold the time, for strptime: %d-%m-%Y_%Hh%M."),
+]
+Start = Annotated[
+    str | None,
+    Option(metavar="TIME", help="When a video's first frame was taken: 2024-06-28T15:30:00."),
+]
+Interval = Annotated[
+    float | None, Option(metavar="SECONDS", help="The real time between a video's frames.")
+]
+ClockOffset = Annotated[
+    float, Option(metavar="SECONDS", help="Added to each time: -90 if the clock is 90 s fast.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is there.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
 MaskValues = Annotated[

@@ -20,8 +20,7 @@ from nephoscope.frames.fits import decode_fits
 from nephoscope.frames.folders import starts_like_image
 from nephoscope.frames.frame import MAX_PIXELS, Frame, check_size
 from nephoscope.frames.jpeg import decode_jpeg, decoded_size
-from nephoscope.frames.metadata import exif_exposure
-from nephoscope.frames.timestamps import exif_stamp
+from nephoscope.frames.metadata import exif_exposure, exif_stamp
 from nephoscope.frames.truncation import refuse_zeroed_end
 
 Source = str | os.PathLike[str] | bytes | Image.Image | NDArray[np.generic] | Frame

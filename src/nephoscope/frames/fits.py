@@ -2,7 +2,6 @@
 
 import io
 import warnings
-from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,7 @@ from PIL import Image
 from nephoscope.errors import UnreadableFrame, needs_extra
 from nephoscope.frames.depth import to_8_bits
 from nephoscope.frames.frame import Frame, check_size
-from nephoscope.frames.metadata import fits_exposure, fits_site
-from nephoscope.frames.timestamps import stamp_in
+from nephoscope.frames.metadata import fits_exposure, fits_saved, fits_site, fits_stamp
 from nephoscope.frames.truncation import refuse_zeroed_rows
 from nephoscope.sky.cover import Pixels
 
@@ -40,6 +38,9 @@ def decode_fits(data: bytes, limit: int) -> Frame:
         height, width = shape[:2] if planes_last else shape[-2:]
         check_size(width, height, limit)
         header = {**units[0].header, **unit.header}
+        comments = {
+            card.keyword: card.comment for each in (units[0], unit) for card in each.header.cards
+        }
         stored = np.asarray(unit.data).reshape(shape)
     if data.endswith(bytes(5760)):  # more zeros than a last block's padding
         written = stored != header.get("BZERO", 0)
@@ -52,18 +53,11 @@ def decode_fits(data: bytes, limit: int) -> Frame:
     return Frame(
         picture,
         (width, height),
-        _stamp(header),
+        fits_stamp(header, comments),
         exposure=fits_exposure(header),
         site=fits_site(header),
+        saved=fits_saved(header, comments),
     )
-
-
-def _stamp(header: dict[str, Any]) -> datetime | None:
-    date = str(header.get("DATE-OBS") or header.get("OBSDATE") or "")
-    stamp = stamp_in(date) or stamp_in(f"{date}T{header.get('TIME-OBS') or header.get('OBSSTART')}")
-    # The standard says UTC, but cameras write local time; only a stated system is believed.
-    stated = stamp and not stamp.tzinfo and str(header.get("TIMESYS", "")).strip().upper() == "UTC"
-    return stamp.replace(tzinfo=UTC) if stamp and stated else stamp
 
 
 def _developed(stored: NDArray[Any], header: dict[str, Any]) -> Pixels:

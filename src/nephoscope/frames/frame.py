@@ -28,6 +28,8 @@ class Frame:
     #: Seconds, and the place, where the file states them.
     exposure: float | None = None
     site: Site | None = None
+    #: When the file was saved, if it says that and has no `stamp`.
+    saved: datetime | None = None
     #: The file, if it is a JPEG: that is decoded anew for each scale.
     jpeg: bytes | None = field(default=None, repr=False)
 

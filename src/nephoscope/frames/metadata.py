@@ -3,10 +3,13 @@
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 from PIL import ExifTags, Image
 
+from nephoscope.frames.timestamps import stamp_in
 from nephoscope.geometry.site import Site
 
 _SITE_KEYWORDS = (
@@ -16,6 +19,60 @@ _SITE_KEYWORDS = (
     ("LAT-OBS", "LONG-OBS"),
     ("GLAT", "GLON"),
 )
+#: Keywords that together give the start of the exposure, the surest first.
+_STAMP_KEYWORDS = (
+    ("DATE-OBS",),
+    ("TIMEUTC",),
+    ("DATE-UTC",),
+    ("DATE-BEG",),
+    *(
+        (date, time)
+        for date in ("DATE-OBS", "OBSDATE")
+        for time in ("TIMEUTC", "TIME-OBS", "UTSTART", "UT", "OBSSTART")
+    ),
+    ("OBSDATE",),
+    ("DATE", "TIMEUTC"),
+    ("DATE", "TIME-OBS"),
+)
+_SAYS_UTC = re.compile(r"\b(?:UTC?|GMT|universal time)\b(?! ?[+-] ?\d)|^(?:TIMEUTC|UTSTART)$", re.I)
+
+
+def exif_stamp(exif: Image.Exif) -> datetime | None:
+    """When the picture was taken. EXIF's plain DateTime is when it was last edited."""
+    tags = exif.get_ifd(ExifTags.IFD.Exif)
+    taken = str(tags.get(ExifTags.Base.DateTimeOriginal, "")).strip("\0 ")
+    offset = str(tags.get(ExifTags.Base.OffsetTimeOriginal, "")).strip("\0 ")
+    return stamp_in(taken.replace(" ", "T") + offset)
+
+
+def fits_stamp(header: Mapping[str, Any], comments: Mapping[str, str]) -> datetime | None:
+    """When the exposure began, preferring keywords that state their zone."""
+    stamps = [_fits_time(header, comments, keywords) for keywords in _STAMP_KEYWORDS]
+    return min(filter(None, stamps), key=lambda each: not each.tzinfo, default=None)
+
+
+def fits_saved(header: Mapping[str, Any], comments: Mapping[str, str]) -> datetime | None:
+    """When the file was written."""
+    return _fits_time(header, comments, ("DATE",))
+
+
+def _fits_time(
+    header: Mapping[str, Any], comments: Mapping[str, str], keywords: tuple[str, ...]
+) -> datetime | None:
+    values = [str(header.get(each, "")).strip() for each in keywords]
+    if len(values) > 1 and stamp_in(values[0]):
+        return None  # the first is more than a date
+    text = "T".join(values).replace("/", "-")
+    stamp = stamp_in(text)
+    with suppress(ValueError):
+        stamp = stamp or datetime.strptime(text, "%a %b %d %H:%M:%S %Y")
+    if not stamp or stamp.tzinfo:
+        return stamp
+    # The standard says UTC, but cameras write local time, so only a file that says so is believed.
+    notes = [comments.get(each, "") for each in keywords]
+    words = [str(header.get("TIMESYS", "")), *keywords, *notes]
+    is_utc = any(map(_SAYS_UTC.search, words)) and "local" not in " ".join(words).lower()
+    return stamp.replace(tzinfo=UTC) if is_utc else stamp
 
 
 def _seconds(value: Any) -> float | None:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -17,6 +18,7 @@ class Moment(NamedTuple):
     doubt: str | None = None
 
 
+@lru_cache(16)
 def parse_zone(name: str) -> tzinfo:
     """An IANA name such as Europe/Vienna, or an offset such as +08:00."""
     if offset := _OFFSET.fullmatch(name):
@@ -32,12 +34,8 @@ def parse_zone(name: str) -> tzinfo:
     )
 
 
-def moment_of(named: datetime | None, inside: datetime | None, zone: tzinfo | None) -> Moment:
-    """From the stamps in a file's name and content: one that states its zone, else the name's."""
-    stamps = [stamp for stamp in (named, inside) if stamp]
-    if not stamps:
-        return Moment()
-    stamp = next((each for each in stamps if each.tzinfo), stamps[0])
+def moment_of(stamp: datetime, zone: tzinfo | None) -> Moment:
+    """A zone that `stamp` states wins over `zone`."""
     local = stamp.replace(tzinfo=None)
     if stamp.tzinfo:
         return Moment(stamp.astimezone(UTC), local)

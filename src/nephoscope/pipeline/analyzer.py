@@ -1,19 +1,18 @@
 """Frame to observation. Every interface, and every published score, goes through here."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from nephoscope.errors import UnreadableFrame
+from nephoscope.frames.clock import Clock, Time
 from nephoscope.frames.decode import Source, load_frame
 from nephoscope.frames.entry import Entry
 from nephoscope.frames.sources import Sources, holds_many
-from nephoscope.frames.timestamps import stamp_in
-from nephoscope.frames.zones import moment_of, parse_zone
+from nephoscope.frames.zones import Moment
 from nephoscope.inference.model import Model, ModelName
 from nephoscope.parallel import ordered_map
 from nephoscope.pipeline.columns import column_names
@@ -27,7 +26,8 @@ class Analyzer:
     """One loaded model, for one camera. It is safe to share between threads.
 
     `model` is a model file, a run's folder or "bundled". `camera` is a profile's file.
-    `timezone` is that of the camera's clock, and wins over the profile's.
+    `timezone` is that of the camera's clock, and wins over the profile's. `clock` says how to
+    read the times of frames that need more than a zone.
     """
 
     def __init__(
@@ -35,37 +35,51 @@ class Analyzer:
         model: ModelName | Model = "bundled",
         camera: str | os.PathLike[str] | Camera | None = None,
         timezone: str | None = None,
+        clock: Clock | None = None,
     ) -> None:
         self.camera = Camera.load(Path(camera)) if isinstance(camera, str | os.PathLike) else camera
-        timezone = timezone or (self.camera.profile.timezone if self.camera else None)
-        self.zone = parse_zone(timezone) if timezone else None
+        clock = clock or Clock()
+        profile_zone = self.camera.profile.timezone if self.camera else None
+        self.clock = replace(clock, timezone=timezone or clock.timezone or profile_zone)
         self.model = model if isinstance(model, Model) else Model.load(model)
         self.columns = column_names(self.model.card.classes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Analyzer, (self.model, self.camera, self.zone and str(self.zone))
+        return Analyzer, (self.model, self.camera, None, self.clock)
 
-    def analyze(self, source: Source, path: str | None = None, dated: bool = True) -> Observation:
+    def analyze(
+        self, source: Source, path: str | None = None, dated: bool = True, time: Time | None = None
+    ) -> Observation:
         """Analyse a file, bytes, a Pillow image or an RGB array.
 
         `path` names it in the row; unless `dated` is false, a time in that name is the frame's.
+        `time`, a datetime or ISO 8601 text, wins over any that the frame has. With no zone of its
+        own, it is in the camera's.
         A broken picture raises nothing: its observation is `unreadable`, with the cause.
         """
-        return self.look(source, path, dated)[0]
+        return self.look(source, path, dated, time)[0]
 
     def look(
-        self, source: Source, path: str | None = None, dated: bool = True
+        self, source: Source, path: str | None = None, dated: bool = True, time: Time | None = None
     ) -> tuple[Observation, Scene | None]:
         """As `analyze`, and also the scene, unless the frame is unreadable."""
         if path is None and isinstance(source, str | os.PathLike):
             path = os.fspath(source)
+        moment = None if time is None else self.clock.at(time)
+        return self._look(lambda: source, path, path if dated else None, moment)
+
+    def _look(
+        self, read: Callable[[], Source], path: str | None, name: str | None, moment: Moment | None
+    ) -> tuple[Observation, Scene | None]:
+        """Unless `moment` is given, the time is that in `name` or in the frame."""
         try:
-            frame = load_frame(source, self.model.card.size)
+            frame = load_frame(read(), self.model.card.size)
             if self.camera:
                 self.camera.check_fits(frame.size)
         except UnreadableFrame as error:
-            return self.unreadable(path, str(error)), None
-        placed = self._placed(path, dated, frame.stamp)
+            placed = self._placed(path, moment or self.clock.read(name))
+            return replace(placed, status="unreadable", detail=str(error)), None
+        placed = self._placed(path, moment or self.clock.read(name, frame))
         scene = Scene.of(frame, placed.time, self.camera, self.model)
         return observe(scene, placed), scene
 
@@ -82,20 +96,17 @@ class Analyzer:
 
     def analyze_entry(self, entry: Entry) -> tuple[Observation, Scene | None]:
         """A frame found in a folder, archive or video; also gives its scene."""
-        try:
-            sky, scene = self.look(entry.read(), entry.path, not entry.moving)
-        except UnreadableFrame as error:
-            scene, sky = None, self.unreadable(entry.path, str(error))
+        moment = self.clock.in_video(entry.path, entry.frame) if entry.moving else None
+        sky, scene = self._look(
+            entry.read, entry.path, None if entry.moving else entry.path, moment
+        )
         return replace(sky, frame=entry.frame), scene
 
     def unreadable(self, path: str | None, cause: str) -> Observation:
-        return replace(self._placed(path), status="unreadable", detail=cause)
+        """The row of a frame that could not be had."""
+        return replace(self._placed(path, self.clock.read(path)), status="unreadable", detail=cause)
 
-    def _placed(
-        self, path: str | None, dated: bool = True, inside: datetime | None = None
-    ) -> Observation:
-        named = stamp_in(os.path.basename(path)) if path and dated else None
-        moment = moment_of(named, inside, self.zone)
+    def _placed(self, path: str | None, moment: Moment) -> Observation:
         return Observation(
             path=path,
             time=moment.time,
@@ -121,6 +132,9 @@ def _bundled() -> Analyzer:
     return Analyzer()
 
 
-def analyze(source: Source) -> Observation:
-    """Analyse one file, bytes, Pillow image or RGB array with the bundled model."""
-    return _bundled().analyze(source)
+def analyze(source: Source, time: Time | None = None) -> Observation:
+    """Analyse one file, bytes, Pillow image or RGB array with the bundled model.
+
+    `time`, a datetime or ISO 8601 text, is when it was taken, if the frame doesn't say.
+    """
+    return _bundled().analyze(source, time=time)
