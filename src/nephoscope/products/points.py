@@ -1,0 +1,119 @@
+"""Points of light in a picture: stars, and whatever looks like one."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from nephoscope.geometry.circle import Region
+
+#: Stars are sought with the frame's shorter side between this and twice this, if it has as much.
+#: A star is then a pixel or two wide on any all-sky camera.
+STAR_SIDE = 720
+#: Noise is judged in tiles this wide, because a sky is far from even.
+TILE = 24
+#: Gaussian noise peaks this many deviations high about ten times in a megapixel.
+MIN_SIGNIFICANCE = 4.5
+# Rounding to 8 bits and JPEG's blocks leave this much, in grey levels, where a sky seems flat.
+_LEAST_NOISE = 0.25
+_RING_RADIUS = 4
+_TURN = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+_RING = np.rint(_RING_RADIUS * np.array([np.sin(_TURN), np.cos(_TURN)])).astype(int)
+_CORE = np.mgrid[-2:3, -2:3].reshape(2, -1)
+_BESIDE = np.array([[-1, 1, 0, 0], [0, 0, -1, 1]])
+
+Values = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Points:
+    """Brightest first. Index it as an array, to keep some."""
+
+    #: (N, 2): x and y in pixels from the picture's top left corner.
+    places: NDArray[np.float64]
+    #: Grey levels above the surroundings, summed over the point.
+    flux: Values
+    #: Its height in deviations of the noise around it.
+    significance: Values
+    #: Its four neighbours' mean height over its own. A lone hot pixel has about 0.
+    spread: Values
+
+    def __len__(self) -> int:
+        return len(self.flux)
+
+    def __getitem__(self, kept: slice | Region | NDArray[np.intp]) -> Self:
+        return type(self)(*(each[kept] for each in vars(self).values()))
+
+
+def star_picture(image: Image.Image) -> Image.Image:
+    """`image` in grey, at the scale that `find_points` is made for."""
+    return image.convert("L").reduce(max(1, min(image.size) // STAR_SIDE))
+
+
+def find_points(grey: Image.Image | NDArray[np.uint8], where: Region | None = None) -> Points:
+    """Peaks that stand out of the noise and have nothing bright around them.
+
+    `grey` is (height, width), as `star_picture` gives it. `where` has the same shape, and limits
+    the search. Hot pixels are points too: only the sky's motion or a catalogue tells them apart.
+    """
+    values = np.asarray(grey, np.float32)
+    fine = _blurred(values, 1)
+    contrast = fine - _blurred(fine, 2)
+    noise = _noise(contrast)
+    margin = _RING_RADIUS + 1
+    high = np.zeros(values.shape, bool)
+    high[margin:-margin, margin:-margin] = (
+        True if where is None else where[margin:-margin, margin:-margin]
+    )
+    rows, columns = np.nonzero(high & (contrast > MIN_SIGNIFICANCE * noise))
+
+    def around(picture: Values, steps: NDArray[np.int_]) -> Values:
+        return picture[rows[:, None] + steps[0], columns[:, None] + steps[1]]
+
+    summit = around(contrast, _CORE).argmax(1) == _CORE.shape[1] // 2
+    rows, columns = rows[summit], columns[summit]
+    ring = np.sort(around(fine, _RING), 1)
+    ground = ring[:, len(_TURN) // 2]
+    # An edge, a wire or a letter goes on through the ring.
+    alone = ring[:, -1] - ground < 0.6 * (fine[rows, columns] - ground)
+    peak = contrast[rows, columns]
+    above, below, left, right = around(contrast, _BESIDE).T
+    places = np.column_stack(
+        [columns + _vertex(left, peak, right), rows + _vertex(above, peak, below)]
+    )
+    height = np.maximum(values[rows, columns] - ground, 1)
+    found = Points(
+        places + 0.5,
+        around(values, _CORE).sum(1) - _CORE.shape[1] * ground,
+        peak / noise[rows, columns],
+        (around(values, _BESIDE).mean(1) - ground) / height,
+    )[alone]
+    return found[np.argsort(-found.flux, kind="stable")]
+
+
+def _blurred(values: Values, step: int) -> Values:
+    """By 1, 2, 1 each way, with the taps `step` pixels apart."""
+    wide = np.pad(values, step, "edge")
+    near, far = slice(step, -step), 2 * step
+    wide = wide[:-far] + wide[far:] + 2 * wide[near]
+    return (wide[:, :-far] + wide[:, far:] + 2 * wide[:, near]) / np.float32(16)
+
+
+def _noise(contrast: Values) -> Values:
+    """Each pixel's tile's deviation. From a quartile, as JPEG flattens much of a dark frame."""
+    height, width = contrast.shape
+    whole = np.pad(np.abs(contrast), ((0, -height % TILE), (0, -width % TILE)), "symmetric")
+    rows, columns = (side // TILE for side in whole.shape)
+    tiles = (
+        whole.reshape(rows, TILE, columns, TILE)[:, ::2].swapaxes(1, 2).reshape(rows, columns, -1)
+    )
+    rank = 3 * tiles.shape[2] // 4
+    deviation = np.maximum(np.partition(tiles, rank)[..., rank] / 1.15, np.float32(_LEAST_NOISE))
+    return np.asarray(deviation.repeat(TILE, 0).repeat(TILE, 1)[:height, :width], np.float32)
+
+
+def _vertex(before: Values, peak: Values, after: Values) -> Values:
+    """Of the parabola through three values, in steps from the middle one."""
+    return (after - before) / np.maximum(2 * (2 * peak - before - after), np.float32(1e-6))
