@@ -55,13 +55,26 @@ def natural_order(name: str) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
+def path_order(path: str) -> list[tuple[list[str | int], str]]:
+    """Sorts paths as `walk` gives them."""
+    return [(natural_order(part), part) for part in path.split("/")]
+
+
+def is_folder(entry: os.DirEntry[str]) -> bool:
+    """False for a link that loops or leads somewhere forbidden."""
+    try:
+        return entry.is_dir()
+    except OSError:
+        return False
+
+
 def walk(
     folder: Path,
     skip: Callable[[Path], bool] = lambda _: False,
     lenient: bool = False,
     seen: set[str] | None = None,
 ) -> Iterator[Path]:
-    """Every file under `folder`. Linked folders are followed, each real folder once.
+    """Every file under `folder`, in natural order. Links are followed, each real folder once.
 
     With `lenient`, a folder that can't be listed is yielded itself instead of raising.
     """
@@ -72,14 +85,14 @@ def walk(
     seen.add(real)
     try:
         with os.scandir(folder) as entries:
-            names = [(each.name, each.is_dir()) for each in entries if not is_clutter(each.name)]
+            names = [(each.name, is_folder(each)) for each in entries if not is_clutter(each.name)]
     except OSError:
         if not lenient:
             raise
         yield folder
         return
-    for name, is_folder in sorted(names):
-        if not is_folder:
+    for name, holds_more in sorted(names, key=lambda each: path_order(each[0])):
+        if not holds_more:
             yield folder / name
         elif not skip(folder / name):
             yield from walk(folder / name, skip, lenient, seen)
