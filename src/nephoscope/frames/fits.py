@@ -18,6 +18,10 @@ from nephoscope.sky.cover import Pixels
 Samples = NDArray[np.float32]
 BAYER_PATTERNS = ("RGGB", "BGGR", "GRBG", "GBRG")
 _STATISTICS_SIDE = 256
+#: Of full scale: the 256 of 12 bits that Raspberry Pi cameras have. Astronomical ones set less.
+_HIGHEST_BLACK = 1 / 16
+#: The darkest nights at Lowell and MAGIC, whose surround shows black, lie this far above it.
+_SKY_OVER_NOISE = 16
 _GAMMA = np.rint(255 * np.linspace(0, 1, 1 << 16) ** (1 / 2.2)).astype(np.uint8)
 
 
@@ -97,12 +101,20 @@ def _merge_cells(mosaic: NDArray[Any], cells: NDArray[np.str_]) -> Samples:
     return np.stack(planes, 2)
 
 
+def _black_level(samples: Samples) -> float:
+    """The sensor's reading with no light, which headers don't state in any common way."""
+    darkest, low, median, high = map(float, np.percentile(samples, [0.1, 1, 50, 90]))
+    if low < 0 or np.mean(samples <= low + 0.1 * (high - low)) > 0.12:
+        return low  # a fisheye's unlit surround shows it
+    # Else the darkest thing in view is nearest to it. An even sky must not be stretched to noise.
+    noise = float(np.median(np.abs(np.diff(samples, axis=1)))) if samples.shape[1] > 1 else 0
+    full_scale = 1 if high <= 1 else 1 << 16
+    return max(min(darkest, median - _SKY_OVER_NOISE * noise, _HIGHEST_BLACK * full_scale), 0)
+
+
 def _from_linear(samples: Samples, balance_green: bool) -> Pixels:
     samples[~np.isfinite(samples)] = 0
-    low, high = np.percentile(_thinned(samples), [1, 90])
-    # A fisheye's unlit surround shows the sensor's black level.
-    has_surround = np.mean(_thinned(samples) <= low + 0.1 * (high - low)) > 0.12
-    samples -= low if has_surround or low < 0 else 0
+    samples -= _black_level(_thinned(samples))
     if balance_green:
         # Skies run from blue to amber, with green between; red against blue is left alone.
         red, green, blue = _thinned(samples).mean((0, 1))
