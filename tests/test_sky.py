@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nephoscope import Camera
 from nephoscope.geometry.circle import Circle, fit_circle
-from nephoscope.geometry.lens import solid_angles
 from nephoscope.geometry.sun import solar_zenith_angle
+from nephoscope.profiles.profile import Profile
 from nephoscope.sky.cover import CLEAR, CLOUD, cloud_cover, oktas
 
 
@@ -39,7 +40,12 @@ def test_cover_is_of_the_visible_sky():
 def test_solid_angle_cover_matches_an_analytic_sky(projection, field, edge):
     distances = Circle(300, 300, 300).distances((600, 600))
     mask = np.where(distances < edge, CLOUD, CLEAR).astype(np.uint8)
-    weights = solid_angles(distances, projection, field)
+    circle, lens = (
+        {"x": 300, "y": 300, "radius": 300},
+        {"projection": projection, "field_of_view": field},
+    )
+    camera = Camera(Profile(frame_size=(600, 600), circle=circle, lens=lens), "made")
+    weights = camera.weights((600, 600))
     assert cloud_cover(mask, weights) == pytest.approx(0.5, abs=0.004)
 
 

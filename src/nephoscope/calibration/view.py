@@ -5,15 +5,18 @@ from datetime import timedelta
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter
 
 from nephoscope.calibration.gather import Frames
+from nephoscope.calibration.orientation import Orientation
 from nephoscope.errors import NephoscopeError
 from nephoscope.geometry.circle import Circle, Region, fit_circle
+from nephoscope.geometry.directions import unit_vectors
 from nephoscope.sky.cover import CLEAR, NO_SKY, cloud_cover
 
 #: The sky's pattern must differ between frames by this share of its brightness.
 MIN_CHANGE = 0.03
+MIN_FRAMES = 3
 #: In less time than this, the sun and any shade that follows it seem fixed.
 MIN_SPAN = timedelta(minutes=30)
 #: What changes less than this share of what the sky does is standing still.
@@ -22,6 +25,12 @@ STILL = 0.15
 FIXED_EDGE = 0.75
 #: With this many frames under this cover, sky is clear in some of them.
 FAIR_FRAMES, FAIR_COVER = 5, 0.4
+#: The horizon of a camera that leans by more degrees than this is far from a circle.
+_CIRCULAR_TILT = 20
+
+
+class TooFewFrames(NephoscopeError):
+    """The frames can't tell what moves from what doesn't."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +69,7 @@ def _refuse_if_alike(frames: Frames, sky: Region) -> None:
         or np.median(_change(patterns)) < MIN_CHANGE
         or (brief and _is_one_run(patterns))
     ):
-        raise NephoscopeError(
+        raise TooFewFrames(
             "The frames are too alike to tell the sky from what never moves. "
             "Give frames from different hours and weathers."
         )
@@ -91,13 +100,25 @@ def _lens_circle(grey: NDArray[np.float32], sky: Region) -> Circle | None:
     black, bright = np.percentile(typical, 2), np.median(typical[sky])
     for region in (typical > black + 0.08 * (bright - black), sky):
         if circle := fit_circle(region):
-            inside = circle.distances(sky.shape) <= 1
-            if sky[inside].mean() > 0.45 and inside[sky].mean() > 0.95:
+            distances = circle.distances(sky.shape)
+            inside = distances <= 1
+            if inside[sky].mean() <= 0.95:
+                continue
+            # A lit housing has the lens's centre, but is far wider than the sky ever reaches.
+            if (reach := float(np.percentile(distances[sky], 99))) < 0.88:
+                circle = fit_circle(sky) or circle._replace(radius=1.03 * reach * circle.radius)
+            if sky[circle.distances(sky.shape) <= 1].mean() > 0.45:
                 return circle
     return None
 
 
 def find_view(frames: Frames) -> View:
+    """Raises TooFewFrames."""
+    if len(frames.masks) < MIN_FRAMES:
+        raise TooFewFrames(
+            f"{len(frames.masks)} frame(s) show sky, and at least {MIN_FRAMES} are needed to tell "
+            "what moves. Give frames from different hours and weathers."
+        )
     votes = (frames.masks != NO_SKY).mean(0)
     _refuse_if_alike(frames, votes > 0.5)
     grey = frames.pixels.mean(3, dtype=np.float32)
@@ -111,6 +132,39 @@ def find_view(frames: Frames) -> View:
     sky = _share_near((votes > 0.5) & ~still & ~doubted, 2) > 0.5
     sky &= ~edges & (_share_near(sky, 12) > 0.2)
     if not sky.any():
-        raise NephoscopeError("No part of these frames is sky in most of them.")
+        raise TooFewFrames("No part of these frames is sky in most of them.")
     circle = _lens_circle(grey, sky)
     return View(sky & (circle.distances(sky.shape) <= 1) if circle else sky, circle)
+
+
+def rough_view(frames: Frames) -> View:
+    """From the model's masks alone. What it calls no sky is believed only if joined to the edge."""
+    from scipy import ndimage
+
+    sky = ndimage.binary_fill_holes((frames.masks != NO_SKY).mean(0) >= 0.5)
+    circle = _lens_circle(frames.pixels.mean(3, dtype=np.float32), sky) if sky.any() else None
+    return View(sky, circle)
+
+
+def within_horizon(view: View, found: Orientation, size: tuple[int, int]) -> View:
+    """The view of an oriented camera: its circle is the horizon, and what it matched is in sky."""
+    height, width = view.sky.shape
+    scales = np.divide((width, height), size)
+    model = found.model.resized(*scales)
+    sky = view.sky
+    columns, rows = np.minimum(found.places * scales, (width - 1, height - 1)).astype(int).T
+    if found.source == "stars" and sky[rows, columns].mean() < 0.8:  # too dark a sky for the model
+        sky = np.ones_like(sky)
+    if found.source != "stars":  # models call the disc no sky, and the track is where it shone
+        drawn = Image.fromarray(sky)
+        for place in zip(columns.tolist(), rows.tolist(), strict=True):
+            ImageDraw.Draw(drawn).circle(place, np.radians(2) * model.focal_length, True)
+        sky = np.asarray(drawn)
+    rays = model.unproject(np.arange(width) + 0.5, np.arange(height)[:, None] + 0.5)
+    horizon = model.project(unit_vectors(np.arange(0, 360, 5), 0))
+    if not np.isfinite(horizon).all() or model.tilt > _CIRCULAR_TILT:
+        return View(sky & (rays[..., 2] >= 0), None)
+    x, y = horizon.mean(0).tolist()
+    return View(
+        sky & (rays[..., 2] >= 0), Circle(x, y, float(np.hypot(*(horizon - (x, y)).T).max()))
+    )

@@ -1,15 +1,23 @@
+from collections import defaultdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from nephoscope.cli import options
 from nephoscope.cli.terminal import tell
-from nephoscope.frames.zones import parse_zone
+from nephoscope.frames.clock import Clock
 from nephoscope.geometry.lens import Projection
 from nephoscope.geometry.site import Site
 from nephoscope.pipeline.analyzer import Analyzer
-from nephoscope.profiles.camera import Lens
+from nephoscope.profiles.profile import Lens
+
+if TYPE_CHECKING:
+    from nephoscope.calibration.calibrate import Calibration
+
+NAMED_FRAMES = 3
+#: A lean of more degrees than this is worth a word, as a small error of clock or site gives one.
+NOTED_TILT = 3
 
 
 def camera(
@@ -17,41 +25,92 @@ def camera(
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The profile.")] = Path(
         "camera.toml"
     ),
-    lens: Annotated[
-        Projection | None, Option(help="The lens's projection. Cover is then by solid angle.")
-    ] = None,
-    field_of_view: Annotated[float, Option(help="Degrees across the circle.")] = 180,
-    latitude: Annotated[float | None, Option(help="Degrees north.")] = None,
-    longitude: Annotated[float | None, Option(help="Degrees east.")] = None,
+    latitude: Annotated[float | None, Option(metavar="N", help="Degrees north.")] = None,
+    longitude: Annotated[float | None, Option(metavar="E", help="Degrees east.")] = None,
     timezone: options.Timezone = None,
+    tilted: Annotated[
+        bool, Option("--tilted", help="The camera leans. Else a lean is blamed on clock or site.")
+    ] = False,
+    lens: Annotated[
+        Projection | None, Option(help="The lens's projection, if the stars can't measure it.")
+    ] = None,
+    field_of_view: Annotated[
+        float, Option(metavar="DEGREES", help="Across the lens's circle.")
+    ] = 180,
+    time_format: options.TimeFormat = None,
+    clock_offset: options.ClockOffset = 0,
+    start: options.Start = None,
+    interval: options.Interval = None,
     model: options.Model = "bundled",
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Find a camera's sky circle and horizon, and write its profile.
+    """Find where a camera looks and what hides its sky, and write its profile.
 
-    Give it frames from different hours and weathers, most of them by day.
+    With a site and timed frames it orients itself: from one clear night frame, or else from the
+    track of the sun or moon. Frames from different hours and weathers give the best horizon.
 
     Examples:
-      nephoscope camera frames/ -o camera.toml
-      nephoscope camera frames/ --lens equidistant --latitude 48.2 --longitude 16.4
+      nephoscope camera frames/ -o camera.toml --latitude 48.2 --longitude 16.4 --timezone UTC
+      nephoscope camera frames/ --lens equidistant
     """
-    from nephoscope.calibration.gather import gather_frames
+    from nephoscope.calibration.calibrate import calibrate
     from nephoscope.calibration.profile_files import ProfileFiles
-    from nephoscope.calibration.view import find_view
+    from nephoscope.profiles.editing import read_document
 
     files = ProfileFiles(output)
     if not overwrite:
         files.refuse_if_present()
+    earlier = read_document(output).unwrap()
     stated_lens = lens and Lens.parse(
         {"projection": lens, "field_of_view": field_of_view}, "--lens"
     )
-    place = {"latitude": latitude, "longitude": longitude}
-    site = None if latitude is None and longitude is None else Site.parse(place, "The site")
-    if timezone:
-        parse_zone(timezone)
-    frames = gather_frames(sources, Analyzer(model))
-    view = find_view(frames)
-    files.write(frames, view, stated_lens, site, timezone)
-    circle = "a sky circle" if view.circle else "no sky circle"
-    tell(f"From {len(frames.pixels)} frames: {circle}; sky in {view.sky.mean():.0%} of the frame.")
+    given = {"latitude": latitude, "longitude": longitude}
+    place = earlier.get("site") if latitude is None and longitude is None else given
+    site = Site.parse(place, "The site") if place else None
+    clock = Clock(timezone or earlier.get("timezone"), time_format, clock_offset, start, interval)
+    calibration = calibrate(sources, Analyzer(model, clock=clock), site, stated_lens, tilted)
+    files.write(calibration, stated_lens, timezone)
+    _describe(calibration, site_given=site is not None)
     tell(f"Wrote {output}. Look at {files.preview}; to correct it, paint {files.horizon}.")
+
+
+def _describe(calibration: "Calibration", site_given: bool) -> None:
+    gathered, view, found = calibration.gathered, calibration.view, calibration.attempt.orientation
+    circle = "a sky circle" if view.circle else "no sky circle"
+    tell(
+        f"From {len(gathered.shots)} of {gathered.total:,} frames: {circle}; "
+        f"sky in {view.sky.mean():.0%} of the frame."
+    )
+    if (site := calibration.site) and not site_given:
+        tell(
+            f"The frames state the site: latitude {site.latitude:g}, longitude {site.longitude:g}."
+        )
+    if found:
+        lens = found.model
+        used = (
+            f"{len(found.places):,} stars"
+            if found.source == "stars"
+            else f"the {found.source}'s track"
+        )
+        tell(
+            f"Oriented from {used} in {len(found.shots)} frame(s). "
+            f"Error: {found.error:.2f} degrees on sightings left out of the fit."
+        )
+        if found.uncertainty > found.error:
+            tell(f"Away from them, directions may be off by about {found.uncertainty:.1f} degrees.")
+        tell(
+            f"North is {lens.roll:.1f} degrees clockwise from the top{', mirrored' * lens.mirror}; "
+            f"the lens leans by {lens.tilt:.1f} degrees."
+        )
+        if lens.tilt > NOTED_TILT:
+            tell(
+                "If the camera is level, the clock, its zone or the site is likely a little wrong."
+            )
+    else:
+        tell(f"Not oriented: {calibration.attempt.doubt}.")
+    names = defaultdict(list)
+    for name, reason in (gathered.left_out | calibration.attempt.left_out).items():
+        names[reason].append(Path(name).name)
+    for reason, some in names.items():
+        listed = ", ".join(sorted(some)[:NAMED_FRAMES]) + ", ..." * (len(some) > NAMED_FRAMES)
+        tell(f"Left out {len(some)}, {reason}: {listed}")

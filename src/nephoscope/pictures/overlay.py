@@ -48,7 +48,7 @@ def resized_mask(mask: Pixels) -> Callable[[tuple[int, int]], Pixels]:
     return lambda size: np.asarray(Image.fromarray(mask).resize(size, Image.Resampling.NEAREST))
 
 
-_font = lru_cache(8)(ImageFont.load_default)
+font = lru_cache(8)(ImageFont.load_default)
 
 
 def overlay(
@@ -63,9 +63,9 @@ def overlay(
         picture.paste(layer, mask=layer)
     if caption and picture.width >= 128:
         draw = ImageDraw.Draw(picture)
-        font = _font(max(10, picture.width // 32))
+        letters = font(max(10, picture.width // 32))
         corner = 4, picture.height - 4
-        left, top, right, bottom = draw.textbbox(corner, caption, font, "ld")
+        left, top, right, bottom = draw.textbbox(corner, caption, letters, "ld")
         draw.rectangle((left - 4, top - 4, right + 4, bottom + 6), "black")
-        draw.text(corner, caption, "white", font, "ld")
+        draw.text(corner, caption, "white", letters, "ld")
     return picture

@@ -18,7 +18,9 @@ from nephoscope.parallel import ordered_map
 from nephoscope.pipeline.columns import column_names
 from nephoscope.pipeline.observation import Observation
 from nephoscope.pipeline.observe import observe
+from nephoscope.products.points import STAR_SIDE
 from nephoscope.products.scene import Scene
+from nephoscope.products.stars import is_dark
 from nephoscope.profiles.camera import Camera
 
 
@@ -42,7 +44,8 @@ class Analyzer:
         profile_zone = self.camera.profile.timezone if self.camera else None
         self.clock = replace(clock, timezone=timezone or clock.timezone or profile_zone)
         self.model = model if isinstance(model, Model) else Model.load(model)
-        self.columns = column_names(self.model.card.classes)
+        self._regions = tuple(self.camera.regions) if self.camera else ()
+        self.columns = column_names(self.model.card.classes, self._regions)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Analyzer, (self.model, self.camera, None, self.clock)
@@ -73,7 +76,7 @@ class Analyzer:
     ) -> tuple[Observation, Scene | None]:
         """Unless `moment` is given, the time is that in `name` or in the frame."""
         try:
-            frame = load_frame(read(), self.model.card.size)
+            frame = load_frame(read(), self._detail(name, moment))
             if self.camera:
                 self.camera.check_fits(frame.size)
         except UnreadableFrame as error:
@@ -82,6 +85,15 @@ class Analyzer:
         placed = self._placed(path, moment or self.clock.read(name, frame))
         scene = Scene.of(frame, placed.time, self.camera, self.model)
         return observe(scene, placed), scene
+
+    def _detail(self, name: str | None, moment: Moment | None) -> int:
+        """How finely to decode: for the network alone, unless there may be stars to find."""
+        site = self.camera.profile.site if self.camera and self.camera.oriented else None
+        if site is None or (
+            (time := (moment or self.clock.read(name)).time) and not is_dark(time, site)
+        ):
+            return self.model.card.size
+        return max(self.model.card.size, STAR_SIDE)
 
     def analyze_many(
         self, sources: Iterable[Source], workers: int | None = None
@@ -113,6 +125,7 @@ class Analyzer:
             local_time=moment.local_time,
             detail=moment.doubt,
             probabilities=dict.fromkeys(self.model.card.classes),
+            regions=dict.fromkeys(self._regions),
             model=self.model.name,
             camera=self.camera.name if self.camera else None,
         )

@@ -1,11 +1,12 @@
 """What one frame shows: the row of every output."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 from nephoscope.pipeline.columns import Row, column_names
+from nephoscope.profiles.profile import Target
 from nephoscope.sky.cover import Pixels
 
 
@@ -41,12 +42,38 @@ class Observation:
     lens_obscured: bool | None = None
     #: Cloud cover by region. Each is also an attribute, such as `cover_zenith`.
     regions: Mapping[str, float | None] = field(default_factory=dict)
+    #: Degrees, if the stars or the sun show that the camera no longer points as its profile says.
+    turned_by: float | None = None
     #: Width and height of the upright frame.
     size: tuple[int, int] | None = None
     #: Draws the mask at any (width, height).
     draw_mask: Callable[[tuple[int, int]], Pixels] | None = field(
         default=None, repr=False, compare=False
     )
+
+    measure_cover: Callable[[Target], float | None] | None = field(
+        default=None, repr=False, compare=False
+    )
+
+    def cover_toward(
+        self,
+        azimuth: float | None = None,
+        elevation: float | None = None,
+        radius: float = 10,
+        *,
+        ra: float | None = None,
+        dec: float | None = None,
+    ) -> float | None:
+        """Cloud cover, 0 to 1, within `radius` degrees of any direction.
+
+        Give `azimuth` and `elevation`, or J2000 `ra` and `dec`, in degrees. None without an
+        oriented profile, and where the camera sees too little of that sky.
+
+            sky.cover_toward(180, 45), sky.cover_toward(ra=10.68, dec=41.27, radius=5)
+        """
+        place = {"azimuth": azimuth, "elevation": elevation, "ra": ra, "dec": dec}
+        target = Target.parse(place | {"radius": radius}, "The direction")
+        return self.measure_cover(target) if self.measure_cover else None
 
     @property
     def mask(self) -> Pixels | None:
@@ -60,6 +87,10 @@ class Observation:
         if family == "cover" and member in self.regions:
             return self.regions[member]
         raise AttributeError(f"An observation has no '{name}'.")
+
+    def without_mask(self) -> Self:
+        """The row alone, small enough to keep by the thousand or to send between machines."""
+        return replace(self, draw_mask=None, measure_cover=None)
 
     def summary(self) -> str:
         """A few words, for a caption."""

@@ -3,8 +3,11 @@
 from dataclasses import replace
 
 from nephoscope.pipeline.observation import Observation
-from nephoscope.products.scene import Scene
-from nephoscope.products.sun import locate_sun
+from nephoscope.products.regions import cover_measure, region_covers
+from nephoscope.products.scene import Findings, Scene
+from nephoscope.products.stars import stars_seen
+from nephoscope.products.sun import locate_sun, place_sun
+from nephoscope.products.turned import turned_by
 from nephoscope.products.weather import describe_weather
 
 
@@ -13,5 +16,20 @@ def observe(scene: Scene, placed: Observation) -> Observation:
     found = describe_weather(scene)
     if "status" not in found:
         found |= locate_sun(scene)
+        if scene.camera and scene.camera.oriented:
+            found |= _directions(scene, found)
     details = "; ".join(filter(None, (found.pop("detail", None), placed.detail)))
     return replace(placed, size=scene.frame.size, detail=details or None, **found)
+
+
+def _directions(scene: Scene, found: Findings) -> Findings:
+    """What an oriented profile adds; nothing of it, if the frame shows the profile to be wrong."""
+    stars = stars_seen(scene)
+    if turn := turned_by(scene, stars, found.get("cloud_cover")):
+        words = f"the camera has been turned by {turn:.1f} degrees, or its clock is wrong"
+        return {"turned_by": turn, "detail": "; ".join(filter(None, (found.get("detail"), words)))}
+    return place_sun(scene) | {
+        "stars_seen": stars,
+        "regions": region_covers(scene),
+        "measure_cover": cover_measure(scene),
+    }

@@ -70,7 +70,7 @@ def find_points(grey: Image.Image | NDArray[np.uint8], where: Region | None = No
     rows, columns = np.nonzero(high & (contrast > MIN_SIGNIFICANCE * noise))
 
     def around(picture: Values, steps: NDArray[np.int_]) -> Values:
-        return picture[rows[:, None] + steps[0], columns[:, None] + steps[1]]
+        return np.asarray(picture[rows[:, None] + steps[0], columns[:, None] + steps[1]])
 
     summit = around(contrast, _CORE).argmax(1) == _CORE.shape[1] // 2
     rows, columns = rows[summit], columns[summit]
@@ -98,7 +98,7 @@ def _blurred(values: Values, step: int) -> Values:
     wide = np.pad(values, step, "edge")
     near, far = slice(step, -step), 2 * step
     wide = wide[:-far] + wide[far:] + 2 * wide[near]
-    return (wide[:, :-far] + wide[:, far:] + 2 * wide[:, near]) / np.float32(16)
+    return np.asarray((wide[:, :-far] + wide[:, far:] + 2 * wide[:, near]) / 16, np.float32)
 
 
 def _noise(contrast: Values) -> Values:
@@ -116,4 +116,4 @@ def _noise(contrast: Values) -> Values:
 
 def _vertex(before: Values, peak: Values, after: Values) -> Values:
     """Of the parabola through three values, in steps from the middle one."""
-    return (after - before) / np.maximum(2 * (2 * peak - before - after), np.float32(1e-6))
+    return np.asarray((after - before) / (2 * (2 * peak - before - after)).clip(1e-6), np.float32)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, Self
 
@@ -57,6 +57,11 @@ class Scene:
     def site(self) -> Site | None:
         """The profile's, else the one that the file states."""
         return (self.camera and self.camera.profile.site) or self.frame.site
+
+    @property
+    def midtime(self) -> datetime | None:
+        """The middle of the exposure: in a minute, the sky turns by a quarter of a degree."""
+        return self.time and self.time + timedelta(seconds=(self.frame.exposure or 0) / 2)
 
     @property
     def draw_mask(self) -> Callable[[tuple[int, int]], Pixels] | None:

@@ -4,63 +4,36 @@ import os
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from nephoscope.errors import NephoscopeError, UnreadableFrame
 from nephoscope.files import content_name
 from nephoscope.frames.decode import load_frame
 from nephoscope.frames.frame import same_shape
+from nephoscope.geometry.camera_model import CameraModel
 from nephoscope.geometry.circle import Circle, Region
-from nephoscope.geometry.lens import Projection, solid_angles
-from nephoscope.geometry.site import Site
-from nephoscope.settings import Settings, check_format, read_toml
+from nephoscope.geometry.directions import Numbers, angles, unit_vectors
+from nephoscope.profiles.profile import PROFILE_FORMAT, Profile, Target
+from nephoscope.settings import check_format, read_toml
 
-PROFILE_FORMAT = 1
-
-
-class CircleSettings(Settings):
-    """In pixels of a frame of `frame_size`."""
-
-    x: float
-    y: float
-    radius: PositiveFloat
-
-
-class Lens(Settings):
-    projection: Projection
-    #: Degrees across the circle.
-    field_of_view: Annotated[float, Field(gt=0, le=280)] = 180
-
-
-class Profile(Settings):
-    format: Literal[1] = 1
-    name: str | None = None
-    timezone: str | None = None
-    frame_size: tuple[PositiveInt, PositiveInt] | None = None
-    #: A picture beside the profile: black where the sky is hidden.
-    horizon_mask: str | None = None
-    circle: CircleSettings | None = None
-    lens: Lens | None = None
-    site: Site | None = None
-
-    @model_validator(mode="after")
-    def _complete(self) -> Self:
-        if self.lens and not self.circle:
-            raise ValueError("[lens] needs [circle]")
-        if self.circle and not self.frame_size:
-            raise ValueError("[circle] needs frame_size")
-        if self.lens and self.lens.projection == "orthographic" and self.lens.field_of_view > 180:
-            raise ValueError("an orthographic lens sees at most 180 degrees")
-        return self
+HOW_TO_ORIENT = (
+    "Orient it with: nephoscope camera FRAMES -o camera.toml --latitude N --longitude E "
+    "--timezone ZONE"
+)
+_HORIZON_SIDE = 384
 
 
 @dataclass(frozen=True, eq=False)
 class Camera:
+    """One camera, as its profile describes it.
+
+    camera = nephoscope.Camera.load("camera.toml")
+    """
+
     profile: Profile
     #: Its name and a hash of all that it says.
     name: str
@@ -69,6 +42,7 @@ class Camera:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a profile's TOML file, and the horizon mask that it names."""
         path = Path(path)
         values = read_toml(path)
         check_format(values, PROFILE_FORMAT, path)
@@ -96,27 +70,90 @@ class Camera:
                 )
             )
 
-    def _distances(self, size: tuple[int, int]) -> NDArray[np.float32]:
-        circle, own = self.profile.circle, self.profile.frame_size
-        assert circle is not None and own is not None
-        pitch = own[0] / size[0], own[1] / size[1]
-        return Circle(circle.x, circle.y, circle.radius).distances(size[::-1], pitch)
+    @property
+    def oriented(self) -> bool:
+        """Whether the profile says where the camera looks."""
+        return self.profile.orientation is not None
+
+    @property
+    def regions(self) -> dict[str, Target]:
+        return self.profile.regions or {}
+
+    def pixel(self, azimuth: ArrayLike, elevation: ArrayLike) -> tuple[Numbers, Numbers]:
+        """Where a direction appears: x and y from the top left corner, at `frame_size`.
+
+        `azimuth`, from north through east, and `elevation` are in degrees; numbers or arrays.
+        The place may lie outside a cropped frame. It is NaN where the lens has none.
+
+            x, y = camera.pixel(180, 45)
+        """
+        x, y = np.moveaxis(self.model().project(unit_vectors(azimuth, elevation)), -1, 0)
+        return x, y
+
+    def direction(self, x: ArrayLike, y: ArrayLike) -> tuple[Numbers, Numbers]:
+        """What a pixel sees: azimuth and elevation in degrees. The inverse of `pixel`.
+
+        azimuth, elevation = camera.direction(320, 240)
+        """
+        return angles(self.model().unproject(x, y))
+
+    def model(self, size: tuple[int, int] | None = None) -> CameraModel:
+        """The camera model, for a frame stretched to `size` or else at `frame_size`."""
+        if not self.profile.orientation:
+            raise NephoscopeError(
+                f"The camera profile {self.name.rpartition('@')[0]} doesn't say where the camera "
+                f"looks. {HOW_TO_ORIENT}"
+            )
+        return self._resized(self.profile.orientation, size) if size else self.profile.orientation
+
+    def _resized(self, model: CameraModel, size: tuple[int, int]) -> CameraModel:
+        width, height = self.profile.frame_size or size
+        return model.resized(size[0] / width, size[1] / height)
+
+    # These three are asked for with every frame, at a few sizes.
+    @lru_cache(4)  # noqa: B019
+    def rays(self, size: tuple[int, int]) -> NDArray[np.float32]:
+        """(height, width, 3): what each pixel of a frame stretched to `size` sees.
+
+        As (east, north, up); NaN beyond the lens's reach.
+        """
+        return self.model(size).unproject(*_centres(size)).astype(np.float32)
 
     @lru_cache(4)  # noqa: B019
     def weights(self, size: tuple[int, int]) -> NDArray[np.float32] | None:
-        """Each pixel's solid angle in a frame stretched to `size`, if the lens is stated."""
-        if not (lens := self.profile.lens):
+        """Each pixel's solid angle in a frame stretched to `size`, if the lens is known."""
+        if not (model := self._lens_model(size)):
             return None
-        return solid_angles(self._distances(size), lens.projection, lens.field_of_view)
+        return model.solid_angles(model.unproject(*_centres(size))).astype(np.float32)
 
-    @lru_cache(4)  # noqa: B019  # a few sizes, asked for with every frame
+    @lru_cache(4)  # noqa: B019
     def view(self, size: tuple[int, int]) -> Region:
         """Where sky can be seen in a frame stretched to `size`."""
         view = np.ones(size[::-1], bool)
         if self.horizon:
             view &= np.asarray(self.horizon.resize(size, Image.Resampling.BILINEAR)) > 127
-        if (weights := self.weights(size)) is not None:
-            view &= weights > 0
-        elif self.profile.circle:
-            view &= self._distances(size) <= 1
+        if model := self._lens_model(size):
+            view &= _above_horizon(model, size)
+        if (circle := self.profile.circle) and (own := self.profile.frame_size):
+            pitch = own[0] / size[0], own[1] / size[1]
+            view &= Circle(circle.x, circle.y, circle.radius).distances(size[::-1], pitch) <= 1
         return view
+
+    def _lens_model(self, size: tuple[int, int]) -> CameraModel | None:
+        profile = self.profile
+        stated = profile.lens.model(profile.circle) if profile.lens and profile.circle else None
+        model = profile.orientation or stated
+        return model and self._resized(model, size)
+
+
+def _centres(size: tuple[int, int]) -> tuple[Numbers, Numbers]:
+    columns, rows = (np.arange(side, dtype=np.float64) + 0.5 for side in size)
+    return columns, rows[:, None]
+
+
+def _above_horizon(model: CameraModel, size: tuple[int, int]) -> Region:
+    """Worked out small and enlarged smoothly: a large frame's rays would take gigabytes."""
+    small = min(size[0], _HORIZON_SIDE), min(size[1], _HORIZON_SIDE)
+    rays = model.resized(small[0] / size[0], small[1] / size[1]).unproject(*_centres(small))
+    heights = Image.fromarray(np.nan_to_num(rays[..., 2], nan=-0.05).astype(np.float32))
+    return np.asarray(heights.resize(size, Image.Resampling.BILINEAR)) >= 0

@@ -1,0 +1,246 @@
+"""Orienting a camera from the track of the sun or the moon.
+
+A track is one arc, which leaves much unsaid. So the image circle holds the centre and the scale
+near where they should be, and the camera is taken to be about level.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+
+from nephoscope.calibration.gather import Shot
+from nephoscope.calibration.orientation import (
+    Attempt,
+    Orientation,
+    clock_doubt,
+    misses,
+    sky_uncertainty,
+)
+from nephoscope.geometry.camera_model import CameraModel
+from nephoscope.geometry.circle import Circle
+from nephoscope.geometry.directions import (
+    Indices,
+    Numbers,
+    Vectors,
+    refracted,
+    rotation,
+    separation,
+)
+from nephoscope.geometry.fitting import FREE, Fit, fit_model
+from nephoscope.geometry.moon import moon_direction
+from nephoscope.geometry.site import Site
+from nephoscope.geometry.sun import sun_direction
+from nephoscope.products.discs import MAX_DISCS, find_discs
+
+MIN_SIGHTINGS = 4
+#: In degrees: the shortest track, how far a disc may lie from it, and the limits on the result.
+MIN_ARC, NEAR, MAX_ERROR, MAX_UNCERTAINTY = 5, 3, 1.5, 5
+#: A level fit's centre and scale lie about this share of the circle's radius from the circle's.
+_CENTRE_SPREAD, _SCALE_SPREAD = 0.05, 0.1
+#: Another clock or mirror sense must cost this much less to be believed: odds of about 150 to 1.
+_CLEARLY = 10
+#: Glare's shape changes slowly, so more sightings than this add little.
+_INDEPENDENT = 12
+_TRIED_PAIRS = 150
+_LOWEST = np.sin(np.radians(3))
+_THIN_MOON = 0.15
+
+
+@dataclass(frozen=True)
+class Rim:
+    """The circle where a lens of a known projection ends, `angle` degrees from its axis."""
+
+    circle: Circle
+    lens: CameraModel
+    angle: float
+
+
+@dataclass(frozen=True)
+class _Track:
+    model: CameraModel
+    #: Which frames show the disc where it should be, and its place in each of those.
+    seen: Indices
+    places: Numbers
+    #: Twice the negative log likelihood, roughly.
+    cost: float
+
+
+def _level_track(vectors: Vectors, discs: Numbers, rim: Rim, mirror: bool) -> _Track | None:
+    """Two sightings fix a level camera. The pair that most others agree with is taken."""
+    unit = rim.lens.model_copy(update={"x": 0, "y": 0, "focal_length": 1, "mirror": mirror})
+    ideal = np.where(vectors[:, 2] > _LOWEST, unit.project(vectors) @ [1, 1j], np.nan)
+    lights = discs @ [1, 1j]
+    frames, ranks = np.nonzero(np.isfinite(lights * ideal[:, None]))
+    if len(set(frames)) < MIN_SIGHTINGS:
+        return None
+    likely = 1 / (1 + ranks) ** 2
+    one, other = np.random.default_rng(0).choice(
+        len(frames), (2, _TRIED_PAIRS), p=likely / likely.sum()
+    )
+    # The circle's centre is a third, looser sighting: of the zenith. It steadies a short pair.
+    centre = complex(rim.circle.x, rim.circle.y)
+    known = np.stack([ideal[frames[one]], ideal[frames[other]], np.zeros(_TRIED_PAIRS)])
+    found = np.stack(
+        [
+            lights[frames[one], ranks[one]],
+            lights[frames[other], ranks[other]],
+            np.full(_TRIED_PAIRS, centre),
+        ]
+    )
+    weights = np.array([[1], [1], [0.03]]) / 2.03
+    middle, seen_middle = (weights * known).sum(0), (weights * found).sum(0)
+    turn = (weights * (known - middle).conj() * (found - seen_middle)).sum(0) / (
+        weights * np.abs(known - middle) ** 2
+    ).sum(0)
+    shift = seen_middle - turn * middle
+    apart = np.abs((shift[:, None] + turn[:, None] * ideal)[..., None] - lights)
+    apart = np.nan_to_num(np.degrees(apart / rim.lens.focal_length), nan=np.inf)
+    costs = np.square(apart.min(2).clip(max=NEAR)).sum(1) * min(1, 2 * _INDEPENDENT / len(ideal))
+    costs += (np.abs(shift - centre) / rim.circle.radius / _CENTRE_SPREAD) ** 2
+    costs += (np.log(np.abs(turn) / rim.lens.focal_length + 1e-9) / _SCALE_SPREAD) ** 2
+    best = costs.argmin()
+    seen = np.flatnonzero(apart[best].min(1) < NEAR)
+    placed = {"x": shift[best].real, "y": shift[best].imag, "focal_length": abs(turn[best])}
+    model = unit.model_copy(update=placed | {"roll": np.degrees(np.angle(turn[best])) % 360})
+    return _Track(model, seen, discs[seen, apart[best, seen].argmin(1)], float(costs[best]))
+
+
+def _tracks(vectors: Vectors, discs: Numbers, rim: Rim) -> list[_Track]:
+    """For each mirror sense, the likelier first."""
+    found = (_level_track(vectors, discs, rim, mirror) for mirror in (False, True))
+    return sorted(filter(None, found), key=lambda each: each.cost)
+
+
+def _earlier(vectors: Vectors, hours: float, site: Site) -> Vectors:
+    """The sky turned back about its pole."""
+    to_pole = rotation(0, 90 - site.latitude)
+    return vectors @ (to_pole.T @ rotation(2, 15 * hours) @ to_pole).T
+
+
+def fit_track(
+    start: CameraModel, vectors: Vectors, places: Numbers, rim: Rim, tilted: bool = False
+) -> Fit:
+    """Fit a few sightings of the sun, the moon or named stars. `start` gives roll and mirror."""
+    guess = rim.lens.model_copy(update={"roll": start.roll, "mirror": start.mirror})
+    centre, lean = 0.02 * rim.circle.radius, 20 if tilted else 2
+    priors = {"x": centre, "y": centre, "scale": 0.2, "roll": FREE, "k1": 0.05}
+    priors |= {"lean_east": lean, "lean_north": lean}
+    noise = np.radians(0.5) * guess.focal_length * max(1, len(places) / _INDEPENDENT) ** 0.5
+    edge = rim.angle, rim.circle.radius, 0.05 * rim.circle.radius
+    return fit_model(guess, vectors, places, noise, priors, start, edge)
+
+
+def _direction(body: str, time: datetime, site: Site) -> Vectors:
+    if body == "sun":
+        return sun_direction(time, site)
+    moon, lit = moon_direction(time, site)
+    return moon if lit > _THIN_MOON else np.full(3, np.nan)
+
+
+def _discs(shot: Shot, size: tuple[int, int], circle: Circle) -> Numbers:
+    """(MAX_DISCS, 2) at `size`, filled up with NaN."""
+    across, down = np.divide(size, shot.image.size).tolist()
+    found = find_discs(shot.image, circle.distances(shot.mask.shape, (across, down)) < 0.98)
+    return np.pad(
+        found * (across, down), ((0, MAX_DISCS - len(found)), (0, 0)), constant_values=np.nan
+    )
+
+
+def _supports(track: _Track, vectors: Vectors, rim: Rim) -> bool:
+    """Whether the discs really follow the track. A lamp or a white wall stays where it is."""
+    if len(track.seen) < MIN_SIGHTINGS:
+        return False
+    arc = separation(vectors[track.seen, None], vectors[track.seen]).max()
+    scatter = np.median(misses(track.model, vectors[track.seen], track.places))
+    plausible = (
+        np.hypot(track.model.x - rim.circle.x, track.model.y - rim.circle.y)
+        < 0.25 * rim.circle.radius
+    )
+    plausible &= 0.7 < track.model.focal_length / rim.lens.focal_length < 1.4
+    return bool(
+        plausible
+        and arc >= max(MIN_ARC, 8 * scatter)
+        and len(track.seen) >= 0.15 * (vectors[:, 2] > 0).sum()
+    )
+
+
+def orient_by_track(
+    body: str, shots: Sequence[Shot], size: tuple[int, int], site: Site, rim: Rim, tilted: bool
+) -> Attempt:
+    """`body` is "sun" or "moon", and `rim` is at `size`."""
+    timed = sorted(((each.time, each) for each in shots if each.time), key=lambda pair: pair[0])
+    shots = [each for _, each in timed]
+    if len(shots) < MIN_SIGHTINGS:
+        return Attempt()
+    true = np.array([_direction(body, time, site) for time, _ in timed])
+    vectors, discs = refracted(true), np.array([_discs(each, size, rim.circle) for each in shots])
+    tracks = _tracks(vectors, discs, rim)
+    zone_known = all(each.zone_known for each in shots)
+    other_clocks = [
+        (found[0].cost, hours)
+        for hours in np.arange(-12, 12, 0.5)
+        if (found := _tracks(turned := _earlier(true, hours, site), discs, rim))
+        and _supports(found[0], turned, rim)
+    ]
+    cost, ahead = min(other_clocks, default=(np.inf, 0))
+    believed = bool(tracks) and _supports(tracks[0], vectors, rim)
+    if other_clocks and (
+        not zone_known
+        or not believed
+        or (not tilted and abs(ahead) >= 1 and cost < tracks[0].cost - _CLEARLY)
+    ):
+        return Attempt(doubt=clock_doubt(ahead, site, zone_known), contradicted=True)
+    if not believed:
+        return Attempt()
+    if len(tracks) > 1 and tracks[1].cost < tracks[0].cost + _CLEARLY / 2:
+        return Attempt(doubt=f"the {body}'s track is too short or straight to tell east from west")
+    return _refined(body, shots, size, vectors, discs, tracks[0], rim, tilted)
+
+
+def _refined(
+    body: str,
+    shots: Sequence[Shot],
+    size: tuple[int, int],
+    vectors: Vectors,
+    discs: Numbers,
+    track: _Track,
+    rim: Rim,
+    tilted: bool,
+) -> Attempt:
+    model = fit_track(track.model, vectors[track.seen], track.places, rim, tilted).model
+    apart = np.nan_to_num(
+        separation(model.unproject(discs[..., 0], discs[..., 1]), vectors[:, None]), nan=180
+    )
+    apart[~(vectors[:, 2] > _LOWEST)] = 180
+    nearest = apart.min(1)
+    seen = np.flatnonzero(nearest < np.clip(3 * np.median(nearest[track.seen]), 1, NEAR))
+    left_out = {
+        shot.name: f"the {body} is hidden"
+        if vectors[index, 2] > _LOWEST
+        else f"the {body} is not up"
+        for index, shot in enumerate(shots)
+        if index not in seen
+    }
+    attempt = Attempt(left_out=left_out, doubt=f"the {body} was placed too roughly or too seldom")
+    if len(seen) < MIN_SIGHTINGS:
+        return attempt
+    vectors, places = vectors[seen], discs[seen, apart[seen].argmin(1)]
+    fit, folds = fit_track(model, vectors, places, rim, tilted), np.arange(len(seen)) % 4
+    unseen = [
+        misses(
+            fit_track(model, vectors[~out], places[~out], rim, tilted).model,
+            vectors[out],
+            places[out],
+        )
+        for out in folds == np.arange(4)[:, None]
+    ]
+    error, uncertainty = float(np.median(np.concatenate(unseen))), sky_uncertainty(fit, size)
+    if error > MAX_ERROR or uncertainty > MAX_UNCERTAINTY:
+        return attempt
+    used = [shots[index] for index in seen.tolist()]
+    found = Orientation(
+        fit.model, body, used, vectors, places, np.arange(len(seen)), error, uncertainty
+    )
+    return replace(attempt, orientation=found, doubt=None)

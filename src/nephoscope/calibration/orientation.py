@@ -1,0 +1,75 @@
+"""What an attempt to orient a camera gives, and the doubts that any such attempt must meet."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from nephoscope.calibration.gather import Shot
+from nephoscope.geometry.camera_model import CameraModel
+from nephoscope.geometry.directions import Indices, Numbers, Vectors, separation, unit_vectors
+from nephoscope.geometry.fitting import Fit
+from nephoscope.geometry.site import Site
+
+#: Cameras that were meant to be level lean up to this many degrees. An hour's wrong clock looks
+#: like a lean of 7.5 degrees at latitude 60, and of 15 at the equator.
+LEVEL = 6
+_SKY = unit_vectors(np.arange(0, 360, 20), np.array([[20], [35], [50], [70]])).reshape(-1, 3)
+
+
+@dataclass(frozen=True)
+class Orientation:
+    #: At the profile's frame size.
+    model: CameraModel
+    #: "stars", "sun" or "moon".
+    source: str
+    shots: list[Shot]
+    #: What was matched: (N, 3) directions, (N, 2) places, and each one's index in `shots`.
+    vectors: Vectors
+    places: Numbers
+    owners: Indices
+    #: In degrees: the median miss on sightings left out of the fit, and how far the model may be
+    #: off over the whole sky.
+    error: float
+    uncertainty: float
+
+
+@dataclass
+class Attempt:
+    orientation: Orientation | None = None
+    #: Why frames were left out, by name.
+    left_out: dict[str, str] = field(default_factory=dict)
+    #: Why there is no orientation.
+    doubt: str | None = None
+    #: The lights were recognised, and contradict the clock or the site.
+    contradicted: bool = False
+
+
+def misses(model: CameraModel, vectors: Vectors, places: Numbers) -> Numbers:
+    """Degrees between each direction and the one that `model` gives its place."""
+    return np.nan_to_num(separation(model.unproject(*places.T), vectors), nan=180)
+
+
+def sky_uncertainty(fit: Fit, size: tuple[int, int]) -> float:
+    """The mean in degrees, over the sky that is in the frame and 20 degrees up or more."""
+    places = fit.model.project(_SKY)
+    inside = ((places > 0) & (places < size)).all(1)
+    return float(fit.uncertainty(_SKY[inside] if inside.any() else _SKY).mean())
+
+
+def clock_doubt(ahead: float, site: Site, zone_known: bool) -> str:
+    """In words, that the frames' times are `ahead` hours later than the sky says."""
+    hours = round(ahead * 2) / 2
+    if not zone_known:
+        offset = f"{'-' if hours < 0 else '+'}{int(abs(hours)):02}:{int(abs(hours) % 1 * 60):02}"
+        return (
+            f"the frames state no time zone, and the sky suggests a clock at UTC{offset}. "
+            "Add --timezone"
+        )
+    way = "ahead of" if ahead > 0 else "behind"
+    doubt = f"the frames' times are about {abs(ahead):.1f} h {way} the sky"
+    if abs((ahead * 15 - 2 * site.longitude + 180) % 360 - 180) < LEVEL:
+        return f"{doubt}. The likely cause is the longitude's sign: east is positive"
+    return (
+        f"{doubt}. The likely cause is a wrong --timezone (summer time?), a wrong clock "
+        "(--clock-offset) or a wrong longitude"
+    )

@@ -1,0 +1,68 @@
+"""Noticing that a camera no longer points as its profile says."""
+
+import numpy as np
+from PIL import Image
+
+from nephoscope.geometry.catalogue import catalogue
+from nephoscope.geometry.directions import separation
+from nephoscope.products.discs import BURNT, find_discs, whiteness
+from nephoscope.products.points import STAR_SIDE, star_picture
+from nephoscope.products.scene import Scene
+from nephoscope.products.stars import IN_PLACE, star_field
+from nephoscope.products.sun import apparent_sun
+from nephoscope.sky.cover import CLEAR, NO_SKY
+
+#: Stars are sought afresh when fewer than this share are in place, under less cover than this.
+_FEW_STARS, _SOME_GAPS = 0.5, 0.9
+#: The sun is only believed elsewhere under less cover than this, and so many degrees away.
+_FAIR, _FAR = 0.3, 8
+
+
+def turned_by(scene: Scene, stars_seen: float | None, cover: float | None) -> float | None:
+    """By how many degrees the sky is out of place; None if it isn't, or nothing shows it.
+
+    A clock that has gone wrong looks the same.
+    """
+    if cover is None:
+        return None
+    if stars_seen is not None:
+        return _by_stars(scene) if stars_seen < _FEW_STARS and cover < _SOME_GAPS else None
+    return _by_sun(scene) if cover < _FAIR else None
+
+
+def _by_stars(scene: Scene) -> float | None:
+    camera, site, time, draw_mask = scene.camera, scene.site, scene.midtime, scene.draw_mask
+    assert camera and site and time and draw_mask
+    field = star_field(star_picture(scene.picture(STAR_SIDE)), draw_mask)
+    model = camera.model(field.size)
+    if not (found := field.solve(model, thorough=False)):
+        return None
+    solution, places = found
+    stars = catalogue().seen_from(time, site)[solution.pairs.stars]
+    turn = float(np.nanmedian(separation(model.unproject(*places[solution.pairs.points].T), stars)))
+    return round(turn, 1) if turn > max(IN_PLACE, np.degrees(1.5 / model.focal_length)) else None
+
+
+def _by_sun(scene: Scene) -> float | None:
+    """Its place is in clear sky and dim, and there is a wide burnt-out disc elsewhere."""
+    sun, camera, mask = apparent_sun(scene), scene.camera, scene.mask
+    if sun is None or sun[2] < np.sin(np.radians(15)) or camera is None or mask is None:
+        return None
+    size = mask.shape[1], mask.shape[0]
+    near, view = (
+        camera.rays(size) @ sun.astype(np.float32) > np.cos(np.radians(_FAR)),
+        camera.view(size),
+    )
+    grey = whiteness(scene.pixels)
+    burnt = view & (grey >= BURNT * grey[view].max())
+    if not near.any() or burnt[near].any() or np.mean(mask[near] == CLEAR) < 0.95:
+        return None
+    discs = find_discs(Image.fromarray(scene.pixels), view)
+    if not len(discs):
+        return None
+    disc = camera.model(size).unproject(*discs[0])
+    core = camera.rays(size) @ disc.astype(np.float32) > np.cos(np.radians(2))
+    # The model calls the sun's own disc no sky, and a bright cloud cloud.
+    if not core.any() or burnt[core].mean() < 0.8 or np.mean(mask[core] == NO_SKY) < 0.3:
+        return None
+    return round(float(separation(disc, sun)), 1)
