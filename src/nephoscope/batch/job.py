@@ -26,7 +26,7 @@ class Tally:
     #: Rows by status, those from before a resume included.
     statuses: Counter[str] = field(default_factory=Counter)
     earlier: int = 0
-    passed_over: int = 0
+    passed_over: Counter[str] = field(default_factory=Counter)
 
 
 class Job:
@@ -122,5 +122,7 @@ class Job:
     def _finished(self) -> Tally:
         self.tally.passed_over = self.sources.passed_over
         if not self.tally.statuses:
-            raise NephoscopeError(f"No frames found; passed over {self.tally.passed_over} files.")
+            raise NephoscopeError(
+                f"No frames found; passed over {self.tally.passed_over.total()} files."
+            )
         return self.tally

@@ -103,5 +103,7 @@ def _to_stream(job: Job, stream: IO[str], kind: Format | None, overwrite: bool) 
 def _summary(tally: Tally, seconds: float) -> str:
     statuses = ", ".join(f"{count:,} {status}" for status, count in tally.statuses.items())
     earlier = f" ({tally.earlier:,} from before)" if tally.earlier else ""
-    passed = f" Other files passed over: {tally.passed_over:,}." if tally.passed_over else ""
+    passed = (
+        f" Other files passed over: {tally.passed_over.total():,}." if tally.passed_over else ""
+    )
     return f"Frames: {statuses}{earlier}, in {seconds:.1f} s.{passed}"

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO, Self, cast
 
+from nephoscope.frames.folders import path_order
+
 TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz", ".tbz2", ".tar.xz", ".txz")
 ARCHIVE_SUFFIXES = (".zip", *TAR_SUFFIXES)
 
@@ -21,7 +23,7 @@ class Member:
 
 def zip_members(file: IO[bytes]) -> Iterator[Member]:
     with zipfile.ZipFile(file) as archive:
-        for info in sorted(archive.infolist(), key=lambda info: info.filename):
+        for info in sorted(archive.infolist(), key=lambda info: path_order(info.filename)):
             if not info.is_dir():
                 yield Member(info.filename, info.file_size, partial(archive.open, info))
 

@@ -11,36 +11,33 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+from PIL import Image, ImageFile, UnidentifiedImageError
 
 from nephoscope.errors import MissingExtra, UnreadableFrame, needs_extra
-from nephoscope.frames.depth import WIDE_GREY_MODES, has_wide_colour, to_8_bits, wide_colour_samples
-from nephoscope.frames.entry import check_length, read_capped
+from nephoscope.frames import raw, tiff
+from nephoscope.frames.depth import as_rgb, picture_of, to_8_bits
+from nephoscope.frames.entry import OUT_OF_MEMORY, check_length, is_out_of_memory, read_capped
 from nephoscope.frames.fits import decode_fits
 from nephoscope.frames.folders import starts_like_image
 from nephoscope.frames.frame import MAX_PIXELS, Frame, check_size
 from nephoscope.frames.jpeg import decode_jpeg, decoded_size
-from nephoscope.frames.metadata import exif_exposure, exif_stamp
-from nephoscope.frames.truncation import refuse_zeroed_end
+from nephoscope.frames.metadata import upright
+from nephoscope.frames.png import Png
+from nephoscope.frames.truncation import ZERO_TAIL, refuse_zeroed_end, refuse_zeroed_rows
 
 Source = str | os.PathLike[str] | bytes | Image.Image | NDArray[np.generic] | Frame
 
-# Pillow can open more, but some of the others run outside programs.
-FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000")
+# Pillow can open more, but some of the others run outside programs. TGA has no signature, so it
+# comes last.
+FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000", "TGA")
 _PACKINGS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open}
-_TURNS = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 
 
 def load_frame(source: Source, at_least: int | None = None, limit: int = MAX_PIXELS) -> Frame:
-    """Decode `source`, perhaps shrunk, but to no side under `at_least` pixels."""
+    """Decode `source`, perhaps shrunk, but to no side under `at_least` pixels.
+
+    Of a file with several frames, this is the first.
+    """
     if not isinstance(source, str | os.PathLike | bytes | Image.Image | np.ndarray | Frame):
         raise TypeError(f"Expected a path, bytes, a Pillow image or an array, not {type(source)}.")
     try:
@@ -52,19 +49,26 @@ def load_frame(source: Source, at_least: int | None = None, limit: int = MAX_PIX
             source = _from_array(source)
         if isinstance(source, Image.Image):
             check_size(*source.size, limit)
-            return _upright(source, _rgb(source), source.size)
+            return upright(as_rgb(source), source.size, source.getexif())
         data = source if isinstance(source, bytes) else read_file(Path(source))
         return _decode(data, at_least, limit)
-    except UnreadableFrame:
-        raise
     except UnidentifiedImageError:
         raise UnreadableFrame("not a picture in a known format") from None
     except Image.DecompressionBombError:
         raise UnreadableFrame(f"over the limit of {limit / 1e6:g} megapixels") from None
-    except MissingExtra as error:
-        raise UnreadableFrame(str(error)) from None
     except Exception as error:  # decoders raise all kinds on damaged bytes
-        raise UnreadableFrame(f"the picture is cut short or damaged ({error})") from error
+        raise UnreadableFrame(why_undecodable(error)) from error
+
+
+def why_undecodable(error: Exception, kind: str = "picture") -> str:
+    """What a decoder's failure means to the user."""
+    if isinstance(error, MissingExtra | UnreadableFrame):
+        return str(error)
+    return (
+        OUT_OF_MEMORY
+        if is_out_of_memory(error)
+        else f"the {kind} is cut short or damaged ({error})"
+    )
 
 
 def read_file(path: Path) -> bytes:
@@ -84,22 +88,26 @@ def _decode(data: bytes, at_least: int | None, limit: int) -> Frame:
         data = read_capped(unpack(io.BytesIO(data)), most=limit * 4)
     if data.startswith(b"SIMPLE  ="):
         return decode_fits(data, limit)
+    if raw.SIGNATURE.match(data):
+        return raw.decode_raw(data, at_least, limit)
+    if data.startswith(tiff.SIGNATURES):
+        with tiff.opened_tiff(io.BytesIO(data)) as file:
+            if file.is_camera_raw:
+                return raw.decode_raw(data, at_least, limit)
+            return file.frame(next(file.pages()), limit)
     stored = _open(data)
     check_size(*stored.size, limit)
     if stored.format in ("JPEG", "MPO"):
-        frame = _upright(stored, decode_jpeg(data, stored.size, at_least), stored.size)
+        frame = upright(decode_jpeg(data, stored.size, at_least), stored.size, stored.getexif())
         return replace(frame, jpeg=data)
     if stored.format == "PNG":
-        # Loading alone accepts a file whose end was replaced by zeros.
-        Image.open(io.BytesIO(data)).verify()
+        return _png(stored, Png(data))
+    if stored.format == "PPM" and stored.tile[0].codec_name == "ppm":
+        picture = _wide_ppm(stored, data)
     else:
         refuse_zeroed_end(stored, data)
-    if has_wide_colour(stored):
-        picture = Image.fromarray(to_8_bits(wide_colour_samples(data)))
-        stored.load()
-    else:
-        picture = _rgb(stored)
-    return _upright(stored, picture, picture.size)
+        picture = as_rgb(stored)
+    return upright(picture, picture.size, stored.getexif())
 
 
 def _open(data: bytes) -> ImageFile.ImageFile:
@@ -111,28 +119,25 @@ def _open(data: bytes) -> ImageFile.ImageFile:
     return HeifImageFile(io.BytesIO(data))
 
 
+def _png(stored: ImageFile.ImageFile, png: Png) -> Frame:
+    samples = png.samples()
+    picture = as_rgb(stored) if samples is None else picture_of(samples)
+    stored.info |= {"exif": png.exif} if png.exif else {}
+    # A PNG's own `getexif` would decode it again, to look behind the pixels.
+    return upright(picture, picture.size, Image.Image.getexif(stored))
+
+
+def _wide_ppm(stored: ImageFile.ImageFile, data: bytes) -> Image.Image:
+    """One whose white is not 255. Pillow would take seconds, a sample at a time."""
+    tile: Any = stored.tile[0]
+    white, shape = tile.args[-1], (stored.height, stored.width, len(stored.getbands()))
+    samples = np.ndarray(shape, ">u2" if white > 255 else "u1", data, tile.offset)
+    if data.endswith(ZERO_TAIL):
+        refuse_zeroed_rows(samples != 0)
+    return picture_of(to_8_bits(samples, None if white == 65535 else white))
+
+
 def _from_array(array: NDArray[np.generic]) -> Image.Image:
-    if array.ndim == 3 and array.shape[2] == 1:
-        array = array[..., 0]
-    if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
+    if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))):
         raise UnreadableFrame(f"an array must be shaped (height, width, 3), not {array.shape}")
-    return Image.fromarray(array if array.dtype == np.uint8 else to_8_bits(array))
-
-
-def _rgb(image: Image.Image) -> Image.Image:
-    image.load()
-    if image.mode in WIDE_GREY_MODES:
-        image = Image.fromarray(to_8_bits(np.asarray(image)))
-    if image.has_transparency_data:
-        # What is see-through is no part of the picture, whatever colour lies under it.
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")
-
-
-def _upright(stored: Image.Image, picture: Image.Image, size: tuple[int, int]) -> Frame:
-    exif = stored.getexif()
-    orientation = exif.get(ExifTags.Base.Orientation, 1)
-    if (turn := _TURNS.get(orientation)) is not None:
-        picture = picture.transpose(turn)
-        size = (size[1], size[0]) if orientation >= 5 else size
-    return Frame(picture, size, exif_stamp(exif), turn, exif_exposure(exif))
+    return picture_of(array)

@@ -1,43 +1,47 @@
-"""Pictures of more than 8 bits a sample, brought to 8."""
+"""Samples of any depth to an 8-bit RGB picture."""
 
-import io
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageFile
+from PIL import Image
 
 from nephoscope.sky.cover import Pixels
 
 WIDE_GREY_MODES = ("I", "I;16", "I;16B", "I;16L", "I;16N", "F")
 
 
-def to_8_bits(samples: NDArray[np.generic]) -> Pixels:
-    """Scale by the fewest of 8, 10, 12, 14 or 16 bits that hold the data; floats may be 0 to 1."""
+def to_8_bits(samples: NDArray[Any], white: float | None = None) -> Pixels:
+    """Unless `white` is given, scale by the fewest of 8, 10, 12, 14 or 16 bits that hold the data.
+
+    Floats may also run from 0 to 1.
+    """
+    if samples.dtype == np.uint8 and white is None:
+        return samples
     values = np.nan_to_num(samples.astype(np.float32), copy=False, posinf=0, neginf=0)
     peak = float(values.max())
+    # Resampling overshoots 1, and so does the sun in a high dynamic range.
+    if samples.dtype.kind == "f" and np.mean(values > 2) < 0.01:
+        white = white or 1
     whites = [2**bits - 1 for bits in (8, 10, 12, 14, 16)]
-    white = next((w for w in [1] * (samples.dtype.kind == "f") + whites if peak <= w), peak)
-    values *= 255 / white
+    values *= 255 / (white or next((each for each in whites if peak <= each), peak))
     return np.rint(values.clip(0, 255, out=values), out=values).astype(np.uint8)
 
 
-def _raw_mode(args: object) -> str:
-    return str(args[0] if isinstance(args, tuple) and args else args)
+def picture_of(samples: NDArray[Any]) -> Image.Image:
+    """From (height, width), or with 1 to 4 channels: grey or RGB, then perhaps alpha."""
+    samples = np.atleast_3d(samples)
+    if samples.shape[2] in (2, 4) and samples.dtype != np.uint8:
+        samples = np.dstack([to_8_bits(samples[..., :-1]), to_8_bits(samples[..., -1])])
+    pixels = to_8_bits(samples)
+    return as_rgb(Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels))
 
 
-def has_wide_colour(image: ImageFile.ImageFile) -> bool:
-    return image.mode in ("RGB", "RGBA") and any(";16" in _raw_mode(t.args) for t in image.tile)
-
-
-def wide_colour_samples(data: bytes) -> NDArray[np.uint16]:
-    """Pillow keeps each sample's high byte. Told the other byte order, it keeps the low one."""
-    high, low = Image.open(io.BytesIO(data)), Image.open(io.BytesIO(data))
-    for index, tile in enumerate(low.tile):
-        mode = _raw_mode(tile.args)
-        swapped = mode[:-1] + ("L" if mode.endswith("B") else "B")
-        args = (swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped
-        low.tile[index] = tile._replace(args=args)
-    samples = np.asarray(high)[..., :3].astype(np.uint16)
-    samples <<= 8
-    samples |= np.asarray(low)[..., :3]
-    return samples
+def as_rgb(image: Image.Image) -> Image.Image:
+    image.load()
+    if image.mode in WIDE_GREY_MODES:
+        image = Image.fromarray(to_8_bits(np.asarray(image)))
+    if image.has_transparency_data:
+        # What is see-through is no part of the picture, whatever colour lies under it.
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")

@@ -9,9 +9,19 @@ from typing import Any
 
 from PIL import ExifTags, Image
 
+from nephoscope.frames.frame import Frame
 from nephoscope.frames.timestamps import stamp_in
 from nephoscope.geometry.site import Site
 
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _SITE_KEYWORDS = (
     ("SITELAT", "SITELONG"),
     ("OBSGEO-B", "OBSGEO-L"),
@@ -37,11 +47,24 @@ _STAMP_KEYWORDS = (
 _SAYS_UTC = re.compile(r"\b(?:UTC?|GMT|universal time)\b(?! ?[+-] ?\d)|^(?:TIMEUTC|UTSTART)$", re.I)
 
 
+def upright(picture: Image.Image, size: tuple[int, int], exif: Image.Exif) -> Frame:
+    """`picture` as stored, perhaps shrunk from `size`, with all that its EXIF says."""
+    orientation = exif.get(ExifTags.Base.Orientation, 1)
+    if (turn := _TURNS.get(orientation)) is not None:
+        picture = picture.transpose(turn)
+        size = (size[1], size[0]) if orientation >= 5 else size
+    return Frame(picture, size, exif_stamp(exif), turn, exif_exposure(exif))
+
+
+def _exif_tag(exif: Image.Exif, tag: int) -> Any:
+    """A DNG may keep it among the main tags."""
+    return exif.get_ifd(ExifTags.IFD.Exif).get(tag) or exif.get(tag, "")
+
+
 def exif_stamp(exif: Image.Exif) -> datetime | None:
     """When the picture was taken. EXIF's plain DateTime is when it was last edited."""
-    tags = exif.get_ifd(ExifTags.IFD.Exif)
-    taken = str(tags.get(ExifTags.Base.DateTimeOriginal, "")).strip("\0 ")
-    offset = str(tags.get(ExifTags.Base.OffsetTimeOriginal, "")).strip("\0 ")
+    taken = str(_exif_tag(exif, ExifTags.Base.DateTimeOriginal)).strip("\0 ")
+    offset = str(_exif_tag(exif, ExifTags.Base.OffsetTimeOriginal)).strip("\0 ")
     return stamp_in(taken.replace(" ", "T") + offset)
 
 
@@ -83,7 +106,7 @@ def _seconds(value: Any) -> float | None:
 
 
 def exif_exposure(exif: Image.Exif) -> float | None:
-    return _seconds(exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.ExposureTime))
+    return _seconds(_exif_tag(exif, ExifTags.Base.ExposureTime))
 
 
 def fits_exposure(header: Mapping[str, Any]) -> float | None:

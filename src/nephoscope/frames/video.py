@@ -1,32 +1,19 @@
-"""Videos and animated GIFs, frame by frame."""
+"""Videos, frame by frame."""
 
+import io
 from collections.abc import Iterator
 from typing import IO
 
 from PIL import Image
 
-from nephoscope.errors import MissingExtra, UnreadableFrame, needs_extra
-from nephoscope.frames.decode import load_frame
+from nephoscope.errors import needs_extra
+from nephoscope.frames.decode import why_undecodable
 from nephoscope.frames.entry import Entry, Wanted, broken, held
 from nephoscope.frames.frame import Frame, check_size
 
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".flv", ".wmv")
 # FFmpeg's playlist formats would open whatever files and addresses a "video" names.
 _CONTAINERS = "mov,avi,matroska,mpeg,mpegts,flv,asf"
-
-
-def gif_frames(path: str, file: IO[bytes], wanted: Wanted) -> Iterator[Entry]:
-    index = 0
-    try:
-        with Image.open(file, formats=["GIF"]) as gif:
-            check_size(*gif.size)
-            count = getattr(gif, "n_frames", 1)
-            for index in range(count):
-                gif.seek(index)
-                if wanted(path, index):
-                    yield held(path, load_frame(gif.copy()), index, moving=count > 1)
-    except Exception as error:  # decoders raise all kinds on damaged bytes
-        yield from _failure(path, "GIF", error, index, wanted)
 
 
 def video_frames(path: str, file: IO[bytes], wanted: Wanted) -> Iterator[Entry]:
@@ -39,9 +26,7 @@ def video_frames(path: str, file: IO[bytes], wanted: Wanted) -> Iterator[Entry]:
             stream = video.streams.video[0]
             check_size(stream.width, stream.height)
             stream.codec_context.options = {"err_detect": "explode"}
-            packets = 0
             for packet in video.demux(stream):
-                packets += bool(packet.size)
                 if packet.is_corrupt:
                     raise ValueError("a packet is incomplete")
                 for frame in packet.decode():
@@ -54,16 +39,23 @@ def video_frames(path: str, file: IO[bytes], wanted: Wanted) -> Iterator[Entry]:
                             image = image.rotate(frame.rotation, expand=True)
                         yield held(path, Frame(image, image.size), index, moving=True)
                     index += 1
-            # An AVI counts dropped frames too; the MP4 family counts just what it holds.
-            if not index or ("mov" in video.format.name and packets < stream.frames):
+            # The stated number of frames can't tell: an edit list leaves some out.
+            if not index or ("mov" in video.format.name and _is_cut_mp4(file)):
                 raise ValueError(f"it ends after {index} frames")
     except Exception as error:
-        yield from _failure(path, "video", error, index, wanted)
+        if wanted(path, index):
+            yield broken(path, why_undecodable(error, "video"), index, moving=True)
 
 
-def _failure(path: str, kind: str, error: Exception, index: int, wanted: Wanted) -> Iterator[Entry]:
-    ours = isinstance(error, MissingExtra | UnreadableFrame)
-    if wanted(path, index):
-        yield broken(
-            path, error if ours else f"the {kind} is cut short or damaged ({error})", index
-        )
+def _is_cut_mp4(file: IO[bytes]) -> bool:
+    """Whether its last box runs past the file's end."""
+    position, end = 0, file.seek(0, io.SEEK_END)
+    while position + 8 <= end:
+        file.seek(position)
+        head = file.read(16)
+        size = int.from_bytes(head[:4])
+        size = int.from_bytes(head[8:]) if size == 1 else size
+        if size < 8 or not head[4:8].isalnum():  # it runs to the end, or a maker's notes follow
+            return False
+        position += size
+    return position > end
