@@ -3,11 +3,15 @@
 import hashlib
 import json
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from nephoscope.errors import NephoscopeError
+
+#: More than HDF5 writes at once.
+_PROBE_BYTES = 16 << 20
 
 
 @contextmanager
@@ -20,6 +24,24 @@ def replacing(path: Path) -> Iterator[Path]:
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def naming_the_disks_fault(draft: Path) -> Iterator[None]:
+    """For libraries that hide why a write failed: HDF5 calls a full disk "Permission denied"."""
+    try:
+        yield
+    except (OSError, RuntimeError):
+        with draft.open("ab") as file:  # raises the real cause, if it is the disk's
+            file.write(bytes(_PROBE_BYTES))
+            file.flush()
+            os.fsync(file.fileno())
+        raise
+
+
+def on_disk(name: str) -> str:
+    """`name` as a path that can be opened. In an ASCII locale, names on disk are still UTF-8."""
+    return os.fsdecode(name.encode()) if sys.getfilesystemencoding() == "ascii" else name
 
 
 def refuse_to_overwrite(path: Path, remedy: str = "add --overwrite") -> None:

@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+from nephoscope.batch.history import is_history, read_history
 from nephoscope.batch.text_formats import read_csv, read_json_lines
 from nephoscope.errors import NephoscopeError, needs_extra
 from nephoscope.pipeline.columns import Row
@@ -53,7 +54,10 @@ def format_inside(path: Path) -> Format:
 
 
 def read_results(path: Path, unfinished: bool = False) -> Iterator[Row]:
-    """The rows of a results file of any type, as `Observation.row` gives them."""
+    """The rows of any results file or station's history, as `Observation.row` gives them."""
+    if is_history(path):
+        yield from read_history(path)
+        return
     kind = format_inside(path)
     if kind.streams:
         yield from (read_csv if kind == Format.CSV else read_json_lines)(path, unfinished)

@@ -1,19 +1,21 @@
 """Sources in, rows out."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 from nephoscope.batch.formats import Format
+from nephoscope.batch.ledger import Ledger
+from nephoscope.batch.moves import Move
 from nephoscope.batch.pictures import Analysed, PictureFolders
 from nephoscope.batch.results_file import JobRecord, ResultsFile
-from nephoscope.batch.text_formats import one_line
+from nephoscope.batch.row_writer import RowFile
 from nephoscope.errors import NephoscopeError, needs_extra
-from nephoscope.frames.entry import Entry
-from nephoscope.frames.locations import common_folder
+from nephoscope.frames.archives import ARCHIVE_SUFFIXES
+from nephoscope.frames.locations import common_folder, locate
 from nephoscope.frames.sources import Sources
 from nephoscope.parallel import ordered_map
 from nephoscope.pipeline.analyzer import Analyzer
@@ -26,7 +28,17 @@ class Tally:
     #: Rows by status, those from before a resume included.
     statuses: Counter[str] = field(default_factory=Counter)
     earlier: int = 0
+    #: Files, by their kind.
     passed_over: Counter[str] = field(default_factory=Counter)
+    moves: list[Move] = field(default_factory=list)
+    #: Whether any row has a time, and whether any is a video's.
+    any_clock: bool = False
+    any_video: bool = False
+
+    def describe_passed_over(self) -> str:
+        """Such as "12 (thumbnails 10, keograms 2)"."""
+        kinds = ", ".join(f"{kind} {count:,}" for kind, count in self.passed_over.most_common())
+        return f"{self.passed_over.total():,}" + (f" ({kinds})" if kinds else "")
 
 
 class Job:
@@ -42,17 +54,14 @@ class Job:
             raise NephoscopeError(f"{analyzer.model.name} gives no masks. Leave out --masks.")
         self.analyzer, self.pictures = analyzer, pictures
         self.workers, self.scheduler = workers, scheduler
-        self.sources = Sources(sources, self._is_new)
-        zone = str(analyzer.clock.zone) if analyzer.clock.zone else None
-        self.record = JobRecord(timezone=zone, root=common_folder(sources))
-        self.tally = Tally()
-        # Hashes take a fraction of the memory that years of paths would.
-        self._met: set[int] = set()
-
-    def _is_new(self, path: str, frame: int) -> bool:
-        before = len(self._met)
-        self._met.add(hash((one_line(path).strip(), frame)))
-        return len(self._met) > before
+        self._ledger = Ledger(analyzer)
+        self.sources = Sources(sources, self._ledger.is_new, self._ledger.is_finished)
+        if analyzer.clock.start is not None:
+            _require_one_video(sources)
+        self.record = JobRecord.of(analyzer.clock, common_folder(sources))
+        #: Masks and overlays are named by their frames' paths below this folder.
+        self.root = self.record.root
+        self.tally = Tally(passed_over=self.sources.passed_over)
 
     def run(self, emit: Callable[[Row], None], overwrite: bool = False) -> Tally:
         """Give each row to `emit`."""
@@ -60,7 +69,7 @@ class Job:
             self.pictures.refuse_if_used()
         with ExitStack() as stack:
             for analysed in self._results(stack):
-                emit(self._saved(analysed).row())
+                emit(self._saved(analysed))
         return self._finished()
 
     def run_to_file(
@@ -75,29 +84,36 @@ class Job:
                 self.pictures.refuse_if_used()
             analyses = self._results(stack)
             # Nothing old is replaced until there is something new to replace it with.
-            first = [each] if (each := next(analyses, None)) else []
+            first = list(islice(analyses, 1))
             if not first and not resuming:
                 return self._finished()
             if first and results.kind == Format.NETCDF:
                 self._require_zone(first[0].sky, first=True)
             if not resuming:
                 results.begin(self.record)
-            with results.appending() as write:
+            with results.appending() as rows:
                 for analysed in chain(first, analyses):
                     if results.kind == Format.NETCDF:
                         self._require_zone(analysed.sky)
-                    write(self._saved(analysed).row())
+                    self._store(self._saved(analysed), rows)
                     tick()
+                for key in self._ledger.outdated():
+                    rows.replace(key, None)
+                    self._forget_unreadable()
         return self._finished()
 
     def _catch_up(self, results: ResultsFile) -> None:
-        any_clock = False
         for row in results.earlier_rows():
-            self._is_new(str(row["path"]), int(row["frame"] or 0))
-            self.tally.statuses[str(row["status"])] += 1
-            any_clock = any_clock or bool(row["local_time"])
+            self._ledger.note(row)
+            self._count(row)
         self.tally.earlier = self.tally.statuses.total()
-        self.record = results.earlier_record(self.record, any_clock)
+        self.root = results.earlier_record(self.record, self.tally.any_clock).root
+        self._ledger.follow_moves(self.sources.sources)
+        self.tally.moves = self._ledger.moves
+        self.root = next(
+            (new for move in self.tally.moves if (new := move.forward(self.root)) != self.root),
+            self.root,
+        )
 
     def _require_zone(self, sky: Observation, first: bool = False) -> None:
         zoneless = sky.status != "unreadable" and not sky.time and not self.analyzer.clock.zone
@@ -107,22 +123,46 @@ class Job:
             )
 
     def _results(self, stack: ExitStack) -> Iterator[Analysed]:
-        entries: Iterable[Entry] = self.sources
         if self.scheduler is None:
-            return ordered_map(partial(self.pictures.analyse, self.analyzer), entries, self.workers)
+            analyse = partial(self.pictures.analyse, self.analyzer)
+            return ordered_map(analyse, self.sources, self.workers)
         with needs_extra("dask"):
             from nephoscope.batch.cluster import connected
-        cluster = stack.enter_context(connected(self.scheduler))
-        return cluster.map(self.analyzer, self.pictures, entries)
+        cluster = stack.enter_context(connected(self.scheduler, self.analyzer, self.pictures))
+        return cluster.map(self.sources)
 
-    def _saved(self, analysed: Analysed) -> Observation:
-        self.tally.statuses[analysed.sky.status] += 1
-        return self.pictures.save(analysed, self.record.root)
+    def _saved(self, analysed: Analysed) -> Row:
+        row = self.pictures.save(analysed, self.root).row()
+        self._count(row)
+        return row
+
+    def _count(self, row: Row) -> None:
+        self.tally.statuses[str(row["status"])] += 1
+        self.tally.any_clock |= bool(row["local_time"])
+        self.tally.any_video |= bool(row["frame"])
+
+    def _store(self, row: Row, rows: RowFile) -> None:
+        if key := self._ledger.replaced_by(row):
+            rows.replace(key, row)
+            self._forget_unreadable()
+        else:
+            rows.add(row)
+
+    def _forget_unreadable(self) -> None:
+        self.tally.statuses -= Counter(unreadable=1)
+        self.tally.earlier -= 1
 
     def _finished(self) -> Tally:
-        self.tally.passed_over = self.sources.passed_over
         if not self.tally.statuses:
-            raise NephoscopeError(
-                f"No frames found; passed over {self.tally.passed_over.total()} files."
-            )
+            passed = self.tally.describe_passed_over()
+            raise NephoscopeError(f"No frames found. Files passed over: {passed}.")
         return self.tally
+
+
+def _require_one_video(sources: Sequence[str]) -> None:
+    files = list(islice(chain.from_iterable(map(locate, sources)), 2))
+    if len(files) != 1 or files[0].path.lower().endswith(ARCHIVE_SUFFIXES):
+        raise NephoscopeError(
+            "--start is the time of one video, so name just that. For several, give --interval "
+            "alone: each then starts at the time in its name."
+        )

@@ -6,14 +6,16 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nephoscope.errors import NephoscopeError
-from nephoscope.files import replacing
+from nephoscope.errors import NephoscopeError, UnreadableFrame
+from nephoscope.files import on_disk, replacing
 from nephoscope.frames.archives import ARCHIVE_SUFFIXES
-from nephoscope.frames.entry import Entry
+from nephoscope.frames.decode import why_undecodable
+from nephoscope.frames.entry import Entry, broken, printable
 from nephoscope.frames.folders import MASK_ENDING, OVERLAY_ENDING
-from nephoscope.pictures.overlay import OVERLAY_SIDE, encoded, mask_png, overlay
+from nephoscope.pictures.overlay import OVERLAY_SIDE, encoded, mask_png
 from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.pipeline.observation import Observation
+from nephoscope.pipeline.overlays import scene_overlay
 
 _LONGEST_PART = 180
 
@@ -39,6 +41,13 @@ class PictureFolders:
 
     def analyse(self, analyzer: Analyzer, entry: Entry) -> Analysed:
         """Writes nothing, so that it can run on any machine."""
+        try:
+            return self._analyse(analyzer, entry)
+        except (MemoryError, UnreadableFrame) as error:  # a larger picture, or the mask, didn't fit
+            failed = broken(entry.path, why_undecodable(error), entry.frame, entry.moving)
+            return Analysed(analyzer.analyze_entry(failed)[0])
+
+    def _analyse(self, analyzer: Analyzer, entry: Entry) -> Analysed:
         sky, scene = analyzer.analyze_entry(entry)
         mask = picture = None
         if self.masks and (pixels := sky.mask) is not None:
@@ -48,17 +57,19 @@ class PictureFolders:
             shrink = 1 << ((max(sky.size) - 1) // OVERLAY_SIDE).bit_length()
             image = scene.picture(shorter := max(min(sky.size) // shrink, 1))
             image = image.reduce(max(min(image.size) // shorter, 1))
-            picture = encoded(overlay(image, sky.draw_mask, sky.summary()), "JPEG", quality=88)
-        return Analysed(replace(sky, draw_mask=None), mask, picture)
+            picture = encoded(scene_overlay(image, scene, sky), "JPEG", quality=88)
+        return Analysed(sky.without_mask(), mask, picture)
 
     def save(self, analysed: Analysed, root: str) -> Observation:
         sky = analysed.sky
         if self.overlays and analysed.overlay:
-            _write(self.overlays / (output_name(sky, root) + OVERLAY_ENDING), analysed.overlay)
+            _write(
+                self.overlays / on_disk(output_name(sky, root) + OVERLAY_ENDING), analysed.overlay
+            )
         if self.masks and analysed.mask:
-            path = self.masks / (output_name(sky, root) + MASK_ENDING)
+            path = self.masks / on_disk(output_name(sky, root) + MASK_ENDING)
             _write(path, analysed.mask)
-            return replace(sky, mask_path=os.path.abspath(path))
+            return replace(sky, mask_path=printable(os.path.abspath(path)))
         return sky
 
 

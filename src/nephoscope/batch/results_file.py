@@ -1,22 +1,26 @@
 """A results file that a job can be killed while writing, and go on with."""
 
+import csv
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Literal
+from typing import Literal, Self
 
 from nephoscope.batch.formats import Format, format_inside, read_results
-from nephoscope.batch.text_formats import csv_line, json_line
+from nephoscope.batch.row_writer import RowFile
+from nephoscope.batch.text_formats import json_line
 from nephoscope.errors import NephoscopeError
-from nephoscope.files import refuse_to_overwrite, replacing, write_json
+from nephoscope.files import naming_the_disks_fault, refuse_to_overwrite, replacing, write_json
+from nephoscope.frames.clock import Clock
 from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.pipeline.columns import RESULTS_FORMAT, Row
 from nephoscope.settings import Settings, check_format
 
 _LONGEST_LINE = 1 << 16
+_OPENINGS = {Format.CSV: "path,frame,time,local_time,status,", Format.JSONL: '{"path": '}
 
 
 class JobRecord(Settings):
@@ -26,6 +30,15 @@ class JobRecord(Settings):
     timezone: str | None
     #: Masks and overlays are named by their frames' paths below this folder.
     root: str
+    time_format: str | None = None
+    clock_offset: float = 0
+
+    @classmethod
+    def of(cls, clock: Clock, root: str) -> Self:
+        zone = str(clock.zone) if clock.zone else None
+        return cls(
+            timezone=zone, root=root, time_format=clock.time_format, clock_offset=clock.offset
+        )
 
 
 @dataclass
@@ -36,6 +49,8 @@ class ResultsFile:
     path: Path
     kind: Format
     analyzer: Analyzer
+    #: Its rows are from an earlier version, which had fewer columns.
+    _lacks_columns = False
 
     def _beside(self, ending: str) -> Path:
         return self.path.with_name(self.path.name + ending)
@@ -85,7 +100,7 @@ class ResultsFile:
         kind = Format.JSONL if source != self.path else self.kind
         if kind.streams and not self._whole_lines(source):
             start = source.read_bytes()[:_LONGEST_LINE]
-            opening = csv_line(self.analyzer.columns) if kind == Format.CSV else '{"path": '
+            opening = _OPENINGS[kind]
             if not opening.encode().startswith(start[: len(opening)].rstrip(b"\0")):
                 raise NephoscopeError(f"{source} doesn't hold results. It was left as it is.")
             return
@@ -94,16 +109,29 @@ class ResultsFile:
         if kind == Format.CSV:
             with source.open("rb") as file:
                 header = file.readline(_LONGEST_LINE).decode(errors="replace")
-            if header.rstrip() != csv_line(self.analyzer.columns).rstrip():
+            if not header.startswith(_OPENINGS[kind]):
                 raise NephoscopeError(
-                    f"{source} has other columns than this model's, or was saved again by another "
-                    "program. Write to a new file."
+                    f"{source} doesn't hold results, or was saved again by another program. "
+                    "Write to a new file."
                 )
+        camera = self.analyzer.camera
+        columns: list[str] = []
         for row in read_results(source, unfinished=True):
             self._refuse_mixing("model", row.get("model"), self.analyzer.model.name)
-            camera = self.analyzer.camera
             self._refuse_mixing("camera profile", row.get("camera"), camera and camera.name)
+            if list(row) != columns:
+                self._compare_columns(columns := list(row))
             yield row
+        if kind == Format.CSV and not columns:
+            self._compare_columns(next(csv.reader([header])))
+
+    def _compare_columns(self, earlier: list[str]) -> None:
+        if lost := [each for each in earlier if each not in self.analyzer.columns]:
+            raise NephoscopeError(
+                f"{self.path} has the column {lost[0]}, which this job doesn't give. Use the same "
+                "options and version, or write to a new file."
+            )
+        self._lacks_columns |= earlier != self.analyzer.columns
 
     def earlier_record(self, now: JobRecord, any_clock: bool) -> JobRecord:
         path = self._beside(".job")
@@ -119,6 +147,8 @@ class ResultsFile:
         check_format(values, RESULTS_FORMAT, path)
         record = JobRecord.parse(values, path)
         self._refuse_mixing("time zone", record.timezone, now.timezone)
+        self._refuse_mixing("time format", record.time_format, now.time_format)
+        self._refuse_mixing("clock offset", record.clock_offset, now.clock_offset)
         return record
 
     def _refuse_mixing(self, what: str, before: object, now: object) -> None:
@@ -141,31 +171,27 @@ class ResultsFile:
         return 0
 
     @contextmanager
-    def appending(self) -> Iterator["LineWriter"]:
+    def appending(self) -> Iterator[RowFile]:
         if self._lines.exists():
             os.truncate(self._lines, self._whole_lines(self._lines))
         elif self.path.exists():
             with replacing(self._lines) as draft, draft.open("w", encoding="utf-8") as journal:
                 journal.writelines(map(json_line, read_results(self.path)))
-        with self._lines.open("a", encoding="utf-8", newline="") as file:
-            kind = self.kind if self.kind.streams else Format.JSONL
-            yield LineWriter(file, kind, needs_header=not file.tell())
+        kind, columns = self.kind if self.kind.streams else Format.JSONL, self.analyzer.columns
+        with closing(RowFile(self._lines, kind, columns, self._lacks_columns)) as rows:
+            yield rows
         if not self.kind.streams:
-            with replacing(self.path) as draft:
-                self.kind.module().write(draft, self.analyzer.columns, read_results(self._lines))
-            self._lines.unlink()
+            self._convert()
 
-
-@dataclass
-class LineWriter:
-    file: IO[str]
-    kind: Format
-    needs_header: bool = True
-
-    def __call__(self, row: Row) -> None:
-        if self.kind == Format.JSONL:
-            self.file.write(json_line(row))
-        else:
-            self.file.write(csv_line(row) * self.needs_header + csv_line(row.values()))
-        self.needs_header = False
-        self.file.flush()
+    def _convert(self) -> None:
+        empty = dict.fromkeys(self.analyzer.columns)
+        rows = (empty | row for row in read_results(self._lines))
+        try:
+            with replacing(self.path) as draft, naming_the_disks_fault(draft):
+                self.kind.module().write(draft, self.analyzer.columns, rows)
+        except (OSError, RuntimeError) as error:
+            raise NephoscopeError(
+                f"Can't write {self.path}: {getattr(error, 'strerror', None) or error}. The rows "
+                f"are safe in {self._lines}; run it again with --resume."
+            ) from None
+        self._lines.unlink()

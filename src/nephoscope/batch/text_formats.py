@@ -19,6 +19,19 @@ def one_line(text: str) -> str:
     return text.replace("\n", "\\n").replace("\r", "\\r")
 
 
+#: What identifies a row: its path and its frame.
+Key = tuple[str, int]
+
+
+def key_of(path: str, frame: int) -> Key:
+    """The same before and after it has been through a CSV."""
+    return one_line(path).strip(), frame
+
+
+def row_key(row: Row) -> Key:
+    return key_of(str(row["path"]), int(row["frame"] or 0))
+
+
 def csv_line(cells: Iterable[Cell]) -> str:
     def written(cell: Cell) -> Cell:
         if isinstance(cell, bool):

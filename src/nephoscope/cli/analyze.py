@@ -1,5 +1,6 @@
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Annotated
 
@@ -9,12 +10,14 @@ from typer import Option
 from nephoscope.batch.formats import Format, format_named_by
 from nephoscope.batch.job import Job, Tally
 from nephoscope.batch.pictures import PictureFolders
-from nephoscope.batch.results_file import LineWriter, ResultsFile
+from nephoscope.batch.results_file import ResultsFile
+from nephoscope.batch.row_writer import LineWriter
 from nephoscope.cli import options
 from nephoscope.cli.frame_table import FrameTable
 from nephoscope.cli.terminal import progress, tell
 from nephoscope.errors import NephoscopeError
 from nephoscope.frames.clock import Clock
+from nephoscope.frames.sources import OTHER_FILES
 from nephoscope.parallel import MAX_WORKERS
 from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.pipeline.columns import Row
@@ -84,12 +87,14 @@ def analyze(
         tell("Stopped." + ("" if is_stream else " Run it with --resume to go on."))
         raise typer.Exit(INTERRUPTED) from None
     tell(_summary(tally, time.monotonic() - started))
+    for note in _notes(tally, analyzer.clock):
+        tell(note)
     raise typer.Exit(SOME_UNREADABLE if tally.statuses["unreadable"] else 0)
 
 
 def _to_stream(job: Job, stream: IO[str], kind: Format | None, overwrite: bool) -> Tally:
     kind = kind or (Format.TABLE if stream.isatty() else Format.CSV)
-    write = FrameTable(job.record.root) if kind == Format.TABLE else LineWriter(stream, kind)
+    write = FrameTable(job.root) if kind == Format.TABLE else LineWriter(stream, kind)
     # In a terminal, the rows themselves show the progress.
     with progress("Analysing", job.sources.count, bar=not stream.isatty()) as step:
 
@@ -103,7 +108,21 @@ def _to_stream(job: Job, stream: IO[str], kind: Format | None, overwrite: bool) 
 def _summary(tally: Tally, seconds: float) -> str:
     statuses = ", ".join(f"{count:,} {status}" for status, count in tally.statuses.items())
     earlier = f" ({tally.earlier:,} from before)" if tally.earlier else ""
-    passed = (
-        f" Other files passed over: {tally.passed_over.total():,}." if tally.passed_over else ""
-    )
+    passed = f" Files passed over: {tally.describe_passed_over()}." if tally.passed_over else ""
     return f"Frames: {statuses}{earlier}, in {seconds:.1f} s.{passed}"
+
+
+def _notes(tally: Tally, clock: Clock) -> Iterator[str]:
+    for move in tally.moves:
+        yield f"The frames of {move.old} are now in {move.new}, and keep their rows."
+    if tally.passed_over.keys() - {OTHER_FILES}:
+        yield "To analyse a by-product, name the file, or give a glob that picks only such."
+    if tally.any_clock or tally.statuses.keys() == {"unreadable"}:
+        return
+    if tally.any_video:
+        remedy = "For a video, give --start and --interval."
+    elif clock.time_format:
+        remedy = f"No name fits --time-format '{clock.time_format}'."
+    else:
+        remedy = "If the names hold it, say how with --time-format, such as %d-%m-%Y_%Hh%M."
+    yield f"No frame's time could be read. {remedy}"

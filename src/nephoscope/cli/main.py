@@ -1,13 +1,15 @@
 """The `nephoscope` command. Each command imports its own work late, to start quickly."""
 
 import inspect
+import io
 import logging
 import sys
 import warnings
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from PIL import Image
+from typer.core import TyperArgument, TyperCommand
 
 from nephoscope.cli.analyze import analyze
 from nephoscope.cli.camera import camera
@@ -25,6 +27,16 @@ from nephoscope.version import __version__
 
 NOTHING_DONE = 2
 
+
+class _Command(TyperCommand):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        for each in self.params:
+            if isinstance(each, TyperArgument):
+                # Typer would follow its name with its Python type, such as <list[str]>.
+                each.display_type_rich = lambda ctx: ""  # type: ignore[method-assign]
+
+
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
@@ -35,7 +47,7 @@ app = typer.Typer(
 for command in (analyze, report, camera, serve, samples, check, train, evaluate, compare, explain):
     summary, _, examples = (inspect.getdoc(command) or "").partition("Examples:")
     # The backspace keeps the help's formatter from joining the lines.
-    app.command(help=summary, epilog=f"\b\nExamples:{examples}")(command)
+    app.command(cls=_Command, help=summary, epilog=f"\b\nExamples:{examples}")(command)
 
 
 def _print_version(asked: bool) -> None:
@@ -56,6 +68,10 @@ def _root(
 def main() -> None:
     warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # frames have their own limit
     logging.getLogger("timm").setLevel(logging.ERROR)
+    for decoder in ("tifffile", "imagecodecs"):  # a frame's row gives what is wrong with it
+        logging.getLogger(decoder).setLevel(logging.CRITICAL)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a locale may lack a name's letters
     try:
         app(prog_name="nephoscope")
     except NephoscopeError as error:

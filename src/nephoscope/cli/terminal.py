@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
+from nephoscope.frames.entry import printable
+
 Item = TypeVar("Item")
 QUIET_SECONDS = 30
 
 
 def harmless(text: str) -> str:
     """A file's name could otherwise move the cursor or retitle the window."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in printable(text))
 
 
 def tell(text: str) -> None:

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
+from unicodedata import normalize
 
 import numpy as np
 from PIL import Image
@@ -14,10 +16,11 @@ from pydantic import Field
 from nephoscope.datasets.layouts import Listing, read_folders, standard_label
 from nephoscope.datasets.manifest import read_manifest
 from nephoscope.datasets.mask_files import CodedMask, read_coded_mask
-from nephoscope.datasets.mask_key import MaskKey, parse_key, settle_key
-from nephoscope.datasets.sample import Sample
+from nephoscope.datasets.mask_key import MaskKey, Use, parse_key, settle_key, uses_in
+from nephoscope.datasets.sample import Sample, folded
 from nephoscope.datasets.surround import mark_surround
 from nephoscope.errors import DatasetError
+from nephoscope.frames.entry import printable
 from nephoscope.frames.frame import Frame
 from nephoscope.geometry.site import Site
 from nephoscope.parallel import ordered_map
@@ -61,27 +64,32 @@ class Dataset:
 
     @cached_property
     def mask_key(self) -> MaskKey:
-        def names(path: Path) -> list[str]:
+        def uses(path: Path) -> list[Use]:
             try:
-                return list(read_coded_mask(path).names.values())
+                return uses_in(read_coded_mask(path, self._given_key))
             except DatasetError:
                 return []  # reported when its sample is read
 
         masks = [sample.mask for sample in self.samples if sample.mask]
-        found = {name for each in ordered_map(names, masks) for name in each}
-        given = parse_key(self.settings.mask_values or {})
-        return settle_key(found, given, self.name, all(m.parent.name == "label" for m in masks))
+        found = chain.from_iterable(ordered_map(uses, masks))
+        from_eiseg = all(mask.parent.name.lower() == "label" for mask in masks)
+        return settle_key(found, self._given_key, self.name, from_eiseg)
+
+    @cached_property
+    def _given_key(self) -> MaskKey:
+        return parse_key(self.settings.mask_values or {})
 
     def read_mask(self, path: Path, frame: Frame) -> Pixels:
         """In our own values, upright, at the mask file's size."""
-        coded = _aligned(read_coded_mask(path), frame, path)
+        coded = _aligned(read_coded_mask(path, self._given_key), frame, path)
         meanings = np.zeros(256, np.uint8)
         meanings[list(coded.names)] = [self.mask_key[name] for name in coded.names.values()]
         mask: Pixels = np.asarray(coded.codes.point(meanings.tolist()))
         return mask if NO_SKY in self.mask_key.values() else mark_surround(mask, frame.image)
 
     def short(self, path: Path) -> str:
-        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+        inner = path.relative_to(self.root) if path.is_relative_to(self.root) else path
+        return inner.as_posix()
 
 
 def _aligned(mask: CodedMask, frame: Frame, path: Path) -> CodedMask:
@@ -129,10 +137,11 @@ def open_dataset(path: Path, changes: Mapping[str, Any] | None = None) -> Datase
 
 def _with_one_spelling(samples: list[Sample]) -> list[Sample]:
     counts = Counter(sample.label for sample in samples if sample.label)
-    commonest = {label.casefold(): label for label, _ in reversed(counts.most_common())}
+    commonest = {
+        folded(label): normalize("NFC", printable(label))
+        for label, _ in reversed(counts.most_common())
+    }
     return [
-        replace(each, label=standard_label(commonest[each.label.casefold()]))
-        if each.label
-        else each
+        replace(each, label=standard_label(commonest[folded(each.label)])) if each.label else each
         for each in samples
     ]

@@ -1,16 +1,17 @@
 """Datasets that are only folders: a folder a class, or images beside masks, under any splits."""
 
+import os
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from nephoscope.datasets.sample import SPLIT_NAMES, Sample
+from nephoscope.datasets.sample import SPLIT_NAMES, Sample, folded
 from nephoscope.frames.folders import is_clutter, is_image, named_like_image, walk
 from nephoscope.sky.types import SKY_TYPES
 
 IMAGE_FOLDERS = ("images", "image", "imgs", "jpegimages", "frames")
 MASK_FOLDERS = (
-    *("masks", "mask", "segmentationclass", "gtmaps"),
+    *("masks", "mask", "segmentationclasspng", "segmentationclass", "gtmaps"),
     *("label", "labels", "annotations", "annotation", "labelme"),
 )
 _MASK_TAG = re.compile(r"[-_. ](gt|mask|label|seg)$")
@@ -34,18 +35,15 @@ def images_under(folder: Path) -> list[Path]:
 
 
 def read_folders(root: Path) -> Listing:
-    folders = {
-        path.name.lower(): path
-        for path in sorted(root.iterdir())
-        if path.is_dir() and not is_clutter(path.name)
-    }
+    inside = [p for p in sorted(root.iterdir()) if os.path.isdir(p) and not is_clutter(p.name)]
+    folders = {path.name.lower(): path for path in inside}
     images = next((folders[name] for name in IMAGE_FOLDERS if name in folders), None)
     masks = next((folders[name] for name in MASK_FOLDERS if name in folders), None)
     if not (images and masks) and folders.keys() & SPLIT_NAMES.keys():
         return _by_split(folders)
     if images or masks or any(path.with_suffix(".json").exists() for path in _loose_images(root)):
         return _paired(images or root, masks or images or root)
-    return _by_class(root, folders)
+    return _by_class(root, inside)
 
 
 def _loose_images(folder: Path) -> list[Path]:
@@ -62,9 +60,9 @@ def _by_split(folders: dict[str, Path]) -> Listing:
     return listing
 
 
-def _by_class(root: Path, folders: dict[str, Path]) -> Listing:
+def _by_class(root: Path, folders: list[Path]) -> Listing:
     samples = [Sample(image) for image in _loose_images(root)]
-    for folder in folders.values():
+    for folder in folders:
         for image in images_under(folder):
             inner = image.relative_to(folder).parts[:-1]
             samples.append(replace(_placed(image, inner), label=folder.name))
@@ -86,7 +84,7 @@ def _key(path: Path, folder: Path) -> str:
     inner = path.relative_to(folder)
     while named_like_image(inner.name) or inner.suffix.lower() in (".json", ".mask"):
         inner = inner.with_suffix("")
-    return inner.as_posix().lower()
+    return folded(inner.as_posix())
 
 
 def _paired(image_folder: Path, mask_folder: Path) -> Listing:

@@ -1,9 +1,12 @@
 """A manifest.csv, as a program or a spreadsheet saved it."""
 
+import os
 from pathlib import Path
+from unicodedata import normalize
 
-from nephoscope.datasets.sample import SPLIT_NAMES, Sample
+from nephoscope.datasets.sample import SPLIT_NAMES, Sample, folded
 from nephoscope.errors import DatasetError
+from nephoscope.files import on_disk
 from nephoscope.spreadsheet import NO_VALUE, read_table
 
 COLUMNS = ("image", "mask", "label", "group", "split")
@@ -22,6 +25,15 @@ def read_manifest(path: Path) -> list[Sample]:
     return [_sample(header, cells, path.parent, f"{path}, line {line}") for line, cells in rows]
 
 
+def _file(root: Path, name: str) -> Path:
+    """In the Unicode spelling that the disk has."""
+    name = name.replace("\\", "/")
+    others = () if name.isascii() else (name, normalize("NFC", name), normalize("NFD", name))
+    return next(
+        filter(os.path.exists, (root / on_disk(each) for each in others)), root / on_disk(name)
+    )
+
+
 def _sample(header: list[str], cells: list[str], root: Path, place: str) -> Sample:
     given = zip(header, cells, strict=False)
     row = {name: cell for name, cell in given if cell.lower() not in NO_VALUE}
@@ -31,9 +43,9 @@ def _sample(header: list[str], cells: list[str], root: Path, place: str) -> Samp
     if split and split.lower() not in SPLIT_NAMES:
         raise DatasetError(f"{place}: the split is '{split}', not train, val or test.")
     return Sample(
-        image=root / row["image"].replace("\\", "/"),
-        mask=root / row["mask"].replace("\\", "/") if "mask" in row else None,
+        image=_file(root, row["image"]),
+        mask=_file(root, row["mask"]) if "mask" in row else None,
         label=row.get("label"),
-        group=row["group"].casefold() if "group" in row else None,
+        group=folded(row["group"]) if "group" in row else None,
         split=SPLIT_NAMES[split.lower()] if split else None,
     )

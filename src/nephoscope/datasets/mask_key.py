@@ -1,8 +1,11 @@
 """What a dataset's mask values mean. It is settled once, from all of its masks together."""
 
-from collections.abc import Mapping, Set
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass
 
-from nephoscope.datasets.mask_files import plain_name
+from nephoscope.datasets.mask_files import CodedMask
+from nephoscope.datasets.sample import plain_name
 from nephoscope.errors import DatasetError
 from nephoscope.frames.folders import natural_order
 from nephoscope.sky.cover import CLEAR, CLOUD, MEANINGS, NO_SKY, UNLABELLED
@@ -38,8 +41,34 @@ def parse_key(given: str | Mapping[str, str]) -> MaskKey:
     return {plain_name(value): WORDS[plain_name(meaning)] for value, meaning in given.items()}
 
 
-def settle_key(found: Set[str], given: MaskKey, dataset: str, from_eiseg: bool = False) -> MaskKey:
+@dataclass(frozen=True)
+class Use:
+    """Of one value in one mask."""
+
+    name: str
+    #: As #rrggbb; empty where it has none.
+    colour: str
+    share: float
+
+
+def uses_in(mask: CodedMask) -> list[Use]:
+    counts, size = mask.codes.histogram(), mask.codes.width * mask.codes.height
+    colours = {code: f"#{bytes(colour).hex()}" for code, colour in mask.colours.items()}
+    return [
+        Use(name, colours.get(code, ""), counts[code] / size) for code, name in mask.names.items()
+    ]
+
+
+def settle_key(
+    uses: Iterable[Use], given: MaskKey, dataset: str, from_eiseg: bool = False
+) -> MaskKey:
     """The meaning of each value found, or a refusal if any could be read two ways."""
+    shares: dict[str, float] = defaultdict(float)
+    colours = {}
+    for use in uses:
+        shares[use.name] += use.share
+        colours[use.name] = use.colour
+    found = shares.keys()
     key = WORDS | (given or _evident_numbers(found, from_eiseg))
     if "background" in found and "background" not in key:
         # Where people drew only the clouds, the rest is sky. Otherwise it may be anything.
@@ -51,17 +80,26 @@ def settle_key(found: Set[str], given: MaskKey, dataset: str, from_eiseg: bool =
         listed = ", ".join(ordered[:20]) + (
             f" and {len(found) - 20} more" if len(found) > 20 else ""
         )
+        commonest = sorted(found, key=lambda name: -shares[name])[:20]
+        total = sum(shares.values())
+        table = "".join(
+            f"\n  {name:<12} {colours[name]:<7} {shares[name] / total:6.1%} of the pixels"
+            for name in ordered
+            if name in commonest
+        )
         raise DatasetError(
             f"The masks of {dataset} hold the values {listed}, and it isn't certain what they "
             f"mean. Say so with --mask-values '{example}', or as mask_values in its dataset.toml. "
             f"A meaning is one of {', '.join(MEANINGS)}. "
-            f"These sets' mappings go by name: {', '.join(PUBLISHED)}."
+            f"These sets' mappings go by name: {', '.join(PUBLISHED)}.{table}"
         )
     return {name: key[name] for name in ordered}
 
 
 def _evident_numbers(found: Set[str], from_eiseg: bool) -> MaskKey:
     numbers = found - WORDS.keys()
+    if numbers == {"0"} and {"no_sky", "clear"} <= found:
+        return _OWN  # one of our own, all black, that a paint program saved
     if numbers <= {"0", "255"}:
         return {"0": CLEAR, "255": CLOUD}
     if from_eiseg:

@@ -54,6 +54,17 @@ def local(path: str, named: bool = False, byproduct: str | None = None) -> Locat
     return Location(printable(path), partial(_open_regular, path), named, path, byproduct)
 
 
+def located(address: str) -> Location:
+    """The one file at a `Location.address`. Nothing is listed or asked."""
+    if not is_url(address):
+        return local(address)
+    with needs_extra("remote"):
+        import fsspec
+
+    files, path = fsspec.url_to_fs(address)
+    return Location(without_secrets(address), partial(files.open, path, "rb"), address=address)
+
+
 def _matches(source: str) -> list[Path]:
     """With folders resolved, so that one file has one path however it was reached."""
     source = os.path.expanduser(source)

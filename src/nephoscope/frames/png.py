@@ -51,7 +51,7 @@ class Png:
             size = height * (1 + width * _CHANNELS[colour] * bits // 8)
             rows = imagecodecs.deflate_decode(b"".join(self._chunks[b"IDAT"]), out=size)
             stored = imagecodecs.deflate_encode(rows, level=0)
-            parts = [SIGNATURE]
+            parts: list[bytes | bytearray] = [SIGNATURE]
             for kind, body in ((b"IHDR", header), (b"IDAT", stored), (b"IEND", b"")):
                 check = imagecodecs.deflate_crc32(body, zlib.crc32(kind))
                 parts += [len(body).to_bytes(4), kind, body, check.to_bytes(4)]

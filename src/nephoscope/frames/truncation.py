@@ -34,7 +34,9 @@ def refuse_zeroed_rows(lit: NDArray[Any]) -> None:
     if len(rows := np.flatnonzero(shares)) < 2:
         return
     above, below = rows[0], len(lit) - 1 - rows[-1]
-    is_bar = lit[rows[-1]].flat[-1]
+    last, before = (np.flatnonzero(lit[row])[-1] / lit[row].size for row in rows[[-1, -2]])
+    # Beside a black surround a cut looks the same, so only a thin bar is believed there.
+    is_bar = last >= before - 0.01 and (last > 0.99 or below < 0.05 * len(lit))
     abrupt = shares[rows[-2]] > 0.25 and below > above + 0.02 * len(lit) and not is_bar
     # Cut within the surround between two colour planes, a whole plane is missing.
     if abrupt or (below > above + 0.3 * len(lit) and shares.max() > 0.25):
