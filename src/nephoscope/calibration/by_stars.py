@@ -24,11 +24,14 @@ from nephoscope.geometry.fitting import Fit, fit_model
 from nephoscope.geometry.plate_solving import lens_priors
 from nephoscope.geometry.site import Site
 from nephoscope.products.stars import bright_stars
+from nephoscope.sky.cover import cloud_cover
 
 #: Frames whose stars are this many degrees apart were taken with the camera pointed differently.
 SAME_POINTING = 0.5
-#: With fewer of the bright stars found than this, cloud leaves too much of the lens unmeasured.
-MIN_SHARE = 0.45
+#: A frame with more cover than this, and fewer of the bright stars, is too cloudy to be trusted.
+MAX_COVER, MIN_SHARE = 0.6, 0.6
+#: Only so many frames get every guess at the lens. A failure takes about a second.
+_THOROUGH = 5
 MAX_UNCERTAINTY = 0.5
 #: No level camera's frames show a lean of this many degrees, if its site is right.
 _STEEP = 15
@@ -41,27 +44,27 @@ class _Solved:
     model: CameraModel
     vectors: Vectors
     places: Numbers
-    #: Of the bright stars that it should show.
-    share: float
+    cloudy: bool
 
 
 def _solve(
-    shot: Shot, size: tuple[int, int], site: Site, lens: CameraModel | None
+    shot: Shot, size: tuple[int, int], site: Site, lens: CameraModel | None, thorough: bool
 ) -> _Solved | None:
     if not (shot.stars and shot.time):
         return None
     across, down = np.divide(size, shot.stars.size).tolist()
-    if not (found := shot.stars.solve(lens and lens.resized(1 / across, 1 / down))):
+    if not (found := shot.stars.solve(lens and lens.resized(1 / across, 1 / down), thorough)):
         return None
     solution, places = found
     model = solution.model.resized(across, down)
     # Stars are expected around the lens's axis, which holds even if the clock is wrong.
     expected = bright_stars(catalogue().vectors, model, model.attitude()[2], shot.mask > 0, size)
     share = float(np.isin(expected, solution.pairs.stars).mean()) if len(expected) else 1
+    cloudy = share < MIN_SHARE and (cloud_cover(shot.mask) or 0) > MAX_COVER
     model = model.pointed(model.attitude() @ horizon_matrix(shot.time, site).T)
     vectors = catalogue().seen_from(shot.time, site)[solution.pairs.stars]
     return _Solved(
-        shot, shot.time, model, vectors, places[solution.pairs.points] * (across, down), share
+        shot, shot.time, model, vectors, places[solution.pairs.points] * (across, down), cloudy
     )
 
 
@@ -118,18 +121,19 @@ def orient_by_stars(
     """If the camera was turned between frames, the newest pointing is the one that is given."""
     attempt, trusted, lens = Attempt(), [], None
     doubts: list[str] = []
-    # The starriest first: its lens then makes the others quick.
-    for shot in sorted(shots, key=lambda each: -int(each.stars.in_sky.sum()) if each.stars else 0):
-        if not (solved := _solve(shot, size, site, lens)):
+    # The clearest first: its lens then makes the others quick.
+    ranked = sorted(shots, key=lambda each: cloud_cover(each.mask) or 0 if each.stars else 2)
+    for rank, shot in enumerate(ranked):
+        if not (solved := _solve(shot, size, site, lens, rank < _THOROUGH)):
             attempt.left_out[shot.name] = "no stars recognised" if shot.stars else "taken by day"
-        elif solved.share < MIN_SHARE:
+        elif solved.cloudy:
             attempt.left_out[shot.name] = "too cloudy"
         elif doubt := _doubt(solved, site, tilted):
             attempt.left_out[shot.name] = "its stars contradict its time or the site"
             doubts.append(doubt)
         else:
             trusted.append(solved)
-        lens = lens or (solved.model if solved and solved.share >= MIN_SHARE else None)
+        lens = lens or (solved.model if solved and not solved.cloudy else None)
     if len(doubts) > len(trusted):
         attempt.doubt, attempt.contradicted = Counter(doubts).most_common(1)[0][0], True
         return attempt

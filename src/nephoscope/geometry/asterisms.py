@@ -24,8 +24,8 @@ _NEAREST, _FURTHEST = np.radians([3, 42])
 _TURNS = 144
 _CELL = 2 * np.pi / _TURNS
 _SCALES = 18
-#: Chance alone gathers about six.
-_MIN_VOTES = 7
+#: Chance alone often gathers five, and now and then six, which the fit then refuses.
+_MIN_VOTES = 6
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ from nephoscope.geometry.directions import Indices, Numbers, Vectors
 from nephoscope.geometry.fitting import FREE, Priors, fit_model
 
 #: The brightest so many stars in view are sought within so many degrees, round after round.
-_ROUNDS = ((30, 2.5), (50, 1.6), (100, 1.0), (150, 0.7), (300, 0.5), (300, 0.4))
+_ROUNDS = ((30, 2.5), (50, 1.6), (50, 0.6), (100, 0.8), (150, 0.7), (300, 0.5), (300, 0.4))
 #: No tolerance is under this many pixels.
 _LEAST_PIXELS = 1.2
 #: The fit can bend to this many pairs by itself, so they prove nothing.
 _FREE_PAIRS = 6
-#: Of `Pairs.evidence`. On real frames, wrong solutions stay under 10 and most right ones pass 200.
-MIN_EVIDENCE = 30
+#: Of `Pairs.evidence`. On real frames, wrong solutions stay under 9 and most right ones pass 200.
+MIN_EVIDENCE = 16
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def _grown(asterism: Asterism, guess: CameraModel, places: Numbers) -> Solution 
         points, named = pairs.points, pairs.stars
         if number >= 2 and pairs.evidence > (best.pairs.evidence if best else MIN_EVIDENCE):
             best = Solution(model.pointed(model.attitude() @ turn), pairs)
-        if len(points) <= _FREE_PAIRS or (number >= 2 and pairs.evidence < MIN_EVIDENCE / 6):
+        if len(points) <= _FREE_PAIRS or (number >= 2 and pairs.evidence < MIN_EVIDENCE / 4):
             break
     return best
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from nephoscope.geometry.circle import Region
+from nephoscope.geometry.directions import Numbers
 
 #: Stars are sought with the frame's shorter side between this and twice this, if it has as much.
 #: A star is then a pixel or two wide on any all-sky camera.
@@ -35,6 +36,8 @@ class Points:
     places: NDArray[np.float64]
     #: Grey levels above the surroundings, summed over the point.
     flux: Values
+    #: Of its core alone. Dust that the moon lights is wide, and has more flux than height.
+    height: Values
     #: Its height in deviations of the noise around it.
     significance: Values
     #: Its four neighbours' mean height over its own. A lone hot pixel has about 0.
@@ -52,22 +55,25 @@ def star_picture(image: Image.Image) -> Image.Image:
     return image.convert("L").reduce(max(1, min(image.size) // STAR_SIDE))
 
 
-def find_points(grey: Image.Image | NDArray[np.uint8], where: Region | None = None) -> Points:
+def find_points(
+    grey: Image.Image | NDArray[np.uint8],
+    where: Region | None = None,
+    significance: float = MIN_SIGNIFICANCE,
+) -> Points:
     """Peaks that stand out of the noise and have nothing bright around them.
 
     `grey` is (height, width), as `star_picture` gives it. `where` has the same shape, and limits
     the search. Hot pixels are points too: only the sky's motion or a catalogue tells them apart.
     """
     values = np.asarray(grey, np.float32)
-    fine = _blurred(values, 1)
-    contrast = fine - _blurred(fine, 2)
+    fine, contrast = _contrast(values)
     noise = _noise(contrast)
     margin = _RING_RADIUS + 1
     high = np.zeros(values.shape, bool)
     high[margin:-margin, margin:-margin] = (
         True if where is None else where[margin:-margin, margin:-margin]
     )
-    rows, columns = np.nonzero(high & (contrast > MIN_SIGNIFICANCE * noise))
+    rows, columns = np.nonzero(high & (contrast > significance * noise))
 
     def around(picture: Values, steps: NDArray[np.int_]) -> Values:
         return np.asarray(picture[rows[:, None] + steps[0], columns[:, None] + steps[1]])
@@ -76,42 +82,60 @@ def find_points(grey: Image.Image | NDArray[np.uint8], where: Region | None = No
     rows, columns = rows[summit], columns[summit]
     ring = np.sort(around(fine, _RING), 1)
     ground = ring[:, len(_TURN) // 2]
-    # An edge, a wire or a letter goes on through the ring.
-    alone = ring[:, -1] - ground < 0.6 * (fine[rows, columns] - ground)
+    # An edge, a wire or a letter goes on through the ring. A neighbouring star only touches it.
+    alone = ring[:, -3] - ground < 0.6 * (fine[rows, columns] - ground)
     peak = contrast[rows, columns]
     above, below, left, right = around(contrast, _BESIDE).T
     places = np.column_stack(
         [columns + _vertex(left, peak, right), rows + _vertex(above, peak, below)]
     )
-    height = np.maximum(values[rows, columns] - ground, 1)
+    top = np.maximum(values[rows, columns] - ground, 1)
     found = Points(
         places + 0.5,
         around(values, _CORE).sum(1) - _CORE.shape[1] * ground,
+        peak,
         peak / noise[rows, columns],
-        (around(values, _BESIDE).mean(1) - ground) / height,
+        (around(values, _BESIDE).mean(1) - ground) / top,
     )[alone]
     return found[np.argsort(-found.flux, kind="stable")]
 
 
+def peaks_in_tiles(tiles: Values, significances: Numbers, heights: Numbers) -> Region:
+    """Which pixels of grey tiles (N, TILE, TILE) pass their tile's significance and height."""
+    contrast = _contrast(tiles)[1]
+    needed = np.maximum(significances * _deviation(contrast.reshape(len(tiles), -1)), heights)
+    return np.asarray(contrast > needed[:, None, None])
+
+
+def _contrast(values: Values) -> tuple[Values, Values]:
+    """The picture blurred to a star's width, and that less its surroundings."""
+    fine = _blurred(values, 1)
+    return fine, fine - _blurred(fine, 2)
+
+
 def _blurred(values: Values, step: int) -> Values:
-    """By 1, 2, 1 each way, with the taps `step` pixels apart."""
-    wide = np.pad(values, step, "edge")
+    """By 1, 2, 1 along the last two axes, with the taps `step` pixels apart."""
+    wide = np.pad(values, [(0, 0)] * (values.ndim - 2) + [(step, step)] * 2, "edge")
     near, far = slice(step, -step), 2 * step
-    wide = wide[:-far] + wide[far:] + 2 * wide[near]
-    return np.asarray((wide[:, :-far] + wide[:, far:] + 2 * wide[:, near]) / 16, np.float32)
+    wide = wide[..., :-far, :] + wide[..., far:, :] + 2 * wide[..., near, :]
+    return np.asarray((wide[..., :-far] + wide[..., far:] + 2 * wide[..., near]) / 16, np.float32)
+
+
+def _deviation(samples: Values) -> Values:
+    """Along the last axis. From a quartile, as JPEG flattens much of a dark frame."""
+    rank = 3 * samples.shape[-1] // 4
+    quartile = np.partition(np.abs(samples), rank)[..., rank]
+    return np.asarray(np.maximum(quartile / 1.15, _LEAST_NOISE), np.float32)
 
 
 def _noise(contrast: Values) -> Values:
-    """Each pixel's tile's deviation. From a quartile, as JPEG flattens much of a dark frame."""
+    """Each pixel's tile's deviation."""
     height, width = contrast.shape
-    whole = np.pad(np.abs(contrast), ((0, -height % TILE), (0, -width % TILE)), "symmetric")
+    whole = np.pad(contrast, ((0, -height % TILE), (0, -width % TILE)), "symmetric")
     rows, columns = (side // TILE for side in whole.shape)
-    tiles = (
-        whole.reshape(rows, TILE, columns, TILE)[:, ::2].swapaxes(1, 2).reshape(rows, columns, -1)
-    )
-    rank = 3 * tiles.shape[2] // 4
-    deviation = np.maximum(np.partition(tiles, rank)[..., rank] / 1.15, np.float32(_LEAST_NOISE))
-    return np.asarray(deviation.repeat(TILE, 0).repeat(TILE, 1)[:height, :width], np.float32)
+    tiles = whole.reshape(rows, TILE, columns, TILE)[:, ::2].swapaxes(1, 2)
+    deviation = _deviation(tiles.reshape(rows, columns, -1))
+    return deviation.repeat(TILE, 0).repeat(TILE, 1)[:height, :width]
 
 
 def _vertex(before: Values, peak: Values, after: Values) -> Values:

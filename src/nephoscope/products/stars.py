@@ -16,9 +16,16 @@ from nephoscope.geometry.moon import moon_direction
 from nephoscope.geometry.plate_solving import Solution, solve_plate
 from nephoscope.geometry.site import Site
 from nephoscope.geometry.sun import sun_direction
-from nephoscope.products.points import STAR_SIDE, TILE, Points, find_points
+from nephoscope.products.points import (
+    STAR_SIDE,
+    TILE,
+    Points,
+    Values,
+    find_points,
+    peaks_in_tiles,
+)
 from nephoscope.products.scene import DIGITS, Scene
-from nephoscope.sky.cover import NO_SKY, Pixels
+from nephoscope.sky.cover import CLEAR, NO_SKY, Pixels
 
 #: So many stars are expected, about those to magnitude 3.3: cameras show them even by moonlight.
 #: Under MIN_ELEVATION degrees, haze dims them on clear nights too.
@@ -27,10 +34,16 @@ BRIGHT_STARS, MIN_ELEVATION, MIN_EXPECTED = 60, 20, 10
 #: how far around a full moon none is expected.
 DARK_SUN, IN_PLACE, MOON_GLARE = -9, 0.4, 20
 _CANDIDATES = 900
-#: Pixels from a star's place, within its tile.
-_RING = 4, 7
-#: A point with less `spread` than this may be a hot pixel.
-_HOT = 0.25
+#: With a catalogue to judge by, a peak of this many deviations of the noise may be a star.
+SIGNIFICANT = 3.5
+#: The least significance and height of a star in clear sky, and in cloud: one that barely shows
+#: through cloud is no use to an observer.
+IN_CLEAR, IN_CLOUD = (SIGNIFICANT, 1.5), (2 * SIGNIFICANT, 7)
+#: Steps in pixels from a star's place to others, which tell how often a peak is there by chance.
+_ASIDE = (7, 0), (-7, 0), (0, 7), (0, -7)
+_MIDDLE, _WHITE = slice(TILE // 2 - 4, TILE // 2 + 4), 225
+#: A point with less `spread` than this may be a hot pixel, and one with more, dust.
+_HOT, _DUST = 0.25, 0.7
 _KEPT_POINTS = 1500
 
 
@@ -46,13 +59,18 @@ class StarField:
     guess: CameraModel
 
     def _attempts(self, lens: CameraModel | None) -> Iterator[tuple[Numbers, CameraModel]]:
-        wide = self.points.spread > _HOT
-        choices = self.in_sky, self.in_sky & wide, wide
-        guesses = [lens] if lens else [self.guess, self._cropped(1.25), self._cropped(2.4)]
-        for guess in guesses:
-            for number, kept in enumerate(choices):
-                if not (number and np.array_equal(kept[:200], choices[number - 1][:200])):
-                    yield self.points.places[kept], guess
+        points, wide = self.points, self.points.spread > _HOT
+        sky, sharp = points[self.in_sky], points[self.in_sky & (points.spread < _DUST)]
+        # Whatever else is in the frame, one of these orders puts the stars first.
+        orders = (
+            sky[np.argsort(-sky.height * sky.flux.clip(0))],
+            sharp[np.argsort(-sharp.significance)],
+            points[self.in_sky & wide],
+            points[wide],
+        )
+        for guess in [lens] if lens else [self.guess, self._cropped(1.25), self._cropped(2.4)]:
+            for each in orders:
+                yield each.places, guess
 
     def _cropped(self, zoom: float) -> CameraModel:
         width, height = self.size
@@ -62,7 +80,7 @@ class StarField:
         self, lens: CameraModel | None = None, thorough: bool = True
     ) -> tuple[Solution, Numbers] | None:
         """The solution and the places that it indexes. `lens`, if known, is at this size."""
-        for places, guess in islice(self._attempts(lens), None if thorough else 1):
+        for places, guess in islice(self._attempts(lens), None if thorough else 2):
             if solution := solve_plate(places, guess):
                 return solution, places
         return None
@@ -73,7 +91,7 @@ def star_field(grey: Image.Image, draw_mask: Callable[[tuple[int, int]], Pixels]
     sky = draw_mask(grey.size) != NO_SKY
     if sky.mean() < 0.05:  # a model can take a very dark sky for none
         sky = np.ones_like(sky)
-    points = find_points(grey)[:_KEPT_POINTS]
+    points = find_points(grey, significance=SIGNIFICANT)[:_KEPT_POINTS]
     columns, rows = points.places.astype(int).T
     y, x = (4 * float(each.mean()) for each in np.nonzero(sky[::4, ::4]))
     # Trees and the rim leave about 80 degrees of sky around the zenith.
@@ -92,7 +110,15 @@ def bright_stars(
     places = model.project(stars[high]) / size
     inside = ((places > 0.01) & (places < 0.99)).all(1)
     columns, rows = (places[inside] * view.shape[::-1]).astype(int).T
-    return high[inside][view[rows, columns]][:BRIGHT_STARS]
+    # Twigs and wires reach past any mask's edge.
+    margin = max(1, len(view) // 100)
+    padded = np.pad(view, margin)
+    open_sky = [
+        padded[rows + down, columns + across]
+        for down in (0, 2 * margin)
+        for across in (0, 2 * margin)
+    ]
+    return high[inside][np.all(open_sky, 0)][:BRIGHT_STARS]
 
 
 def is_dark(time: datetime, site: Site) -> bool:
@@ -113,27 +139,44 @@ def stars_seen(scene: Scene) -> float | None:
     model, stars = camera.model(image.size), catalogue().seen_from(time, site, _CANDIDATES)
     moon, lit = moon_direction(time, site)
     if moon[2] > 0:
-        stars = stars[separation(stars, moon) > MOON_GLARE * lit]
-    expected = bright_stars(stars, model, ZENITH, camera.view((scene.card.size,) * 2), image.size)
-    if len(expected) < MIN_EXPECTED:
-        return None
+        stars[separation(stars, moon) < MOON_GLARE * lit] = -ZENITH
+    view = camera.view((scene.card.size,) * 2)
+    expected = bright_stars(stars, model, ZENITH, view, image.size)
     places = model.project(stars[expected])
-    tolerance = max(np.radians(IN_PLACE) * model.focal_length / shrink, 1.5)
-    found = _distances_to_points(image, places, shrink)
-    hits = (found < tolerance).any(1).mean()
-    # The points in a ring around each place tell how often one is there by chance.
-    ring = ((found >= _RING[0]) & (found < _RING[1])).sum(1).mean()
-    chance = 1 - np.exp(-ring * tolerance**2 / (_RING[1] ** 2 - _RING[0] ** 2))
-    return round(float(np.clip((hits - chance) / (1 - chance), 0, 1)), DIGITS)
+    tiles, centres = _tiles_at(image, places, shrink)
+    # Nothing shows in a burnt-out Milky Way, or in a lit cloud: the mask tells which it is.
+    clear = _in_clear_sky(scene, places / image.size)
+    judged = (np.median(tiles[:, _MIDDLE, _MIDDLE], (1, 2)) < _WHITE) | ~clear
+    if judged.sum() < MIN_EXPECTED:
+        return None
+    standing = peaks_in_tiles(tiles[judged], *np.where(clear[judged, None], IN_CLEAR, IN_CLOUD).T)
+    tolerance = np.clip(np.radians(IN_PLACE) * model.focal_length / shrink, 1.5, 3.5)
+    steps = np.arange(TILE) + 0.5
+
+    def share(offset: tuple[int, int]) -> float:
+        x, y = (centres[judged] + offset).T[..., None, None]
+        return float(
+            (standing & (np.hypot(steps - x, steps[:, None] - y) <= tolerance)).any((1, 2)).mean()
+        )
+
+    chance = min(float(np.mean([share(offset) for offset in _ASIDE])), 0.99)
+    return round(max((share((0, 0)) - chance) / (1 - chance), 0), DIGITS)
 
 
-def _distances_to_points(image: Image.Image, places: Numbers, shrink: int) -> Numbers:
-    """(places, points): in pixels of `image` reduced by `shrink`. Only a tile at each is read."""
-    corners = np.rint(places - shrink * TILE / 2).astype(int)
+def _in_clear_sky(scene: Scene, shares: Numbers) -> Region:
+    """`shares` are places as fractions of the frame's width and height."""
+    if scene.mask is None:
+        return np.ones(len(shares), bool)
+    columns, rows = (shares * len(scene.mask)).astype(int).T
+    return np.asarray(scene.mask[rows, columns] == CLEAR)
+
+
+def _tiles_at(image: Image.Image, places: Numbers, shrink: int) -> tuple[Values, Numbers]:
+    """A grey tile around each place, reduced by `shrink`, and where in it the place is."""
     side = shrink * TILE
-    tiles = Image.new(image.mode, (side, side * len(places)))
+    corners = np.rint(places - side / 2).astype(int)
+    strip = Image.new(image.mode, (side, side * max(len(places), 1)))
     for index, (left, top) in enumerate(corners.tolist()):
-        tiles.paste(image.crop((left, top, left + side, top + side)), (0, index * side))
-    points = find_points(tiles.convert("L").reduce(shrink))
-    centres = (places - corners) / shrink + np.arange(len(places))[:, None] * (0, TILE)
-    return np.asarray(np.linalg.norm(centres[:, None] - points.places, axis=2))
+        strip.paste(image.crop((left, top, left + side, top + side)), (0, index * side))
+    tiles = np.asarray(strip.convert("L").reduce(shrink), np.float32).reshape(-1, TILE, TILE)
+    return tiles[: len(places)], (places - corners) / shrink
