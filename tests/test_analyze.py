@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from PIL import Image
 from support import rows_in, run
 
 from nephoscope.batch.formats import read_results
+from nephoscope.cli.main import app
 
 COLUMNS = (
     "path frame time local_time status detail sky_type confidence p_cumulus p_altocumulus p_cirrus "
@@ -82,15 +84,29 @@ def test_netcdf_needs_a_zone(frames, tmp_path):
     assert "--timezone" in run("analyze", frames, "-o", tmp_path / "a.nc", status=2).err
 
 
-def test_a_name_is_never_a_formula_or_a_terminal_command(frames, tmp_path, monkeypatch):
+def test_a_name_stays_on_its_row_and_is_never_a_terminal_command(frames, tmp_path, monkeypatch):
     shutil.copy(next(frames.iterdir()), frames / "=cmd()\x1b[2J\n,;.jpg")
     monkeypatch.chdir(frames)
     rows = run("analyze", ".").rows
     assert len(rows) == 7
-    assert not any(cell.startswith(tuple("=+-@")) for row in rows for cell in row.values())
     assert "\x1b" not in run("analyze", ".", "--format", "table").out
 
 
 def test_masks_need_a_model_that_gives_them(frames, types_only, tmp_path):
     ran = run("analyze", frames, "--model", types_only, "--masks", tmp_path / "m", status=2)
     assert "gives no masks" in ran.err
+
+
+@pytest.mark.parametrize("start", "=+-@")
+def test_a_cell_is_never_a_formula(frames, tmp_path, start):
+    (tmp_path / "camera.toml").write_text(f"name = '{start}cmd()'")
+    run(
+        "analyze", frames, "--camera", tmp_path / "camera.toml", "-o", results := tmp_path / "a.csv"
+    )
+    assert rows_in(results)[0]["camera"].startswith(f"'{start}cmd()")
+    assert next(read_results(results))["camera"].startswith(f"{start}cmd()")
+
+
+def test_help_shows_no_python_types():
+    for command in app.registered_commands:
+        assert not re.search("<(list|path|str)", run(command.callback.__name__, "--help").out)

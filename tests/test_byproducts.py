@@ -1,6 +1,10 @@
+import shutil
+
 import pytest
+from support import run
 
 from nephoscope.frames.byproducts import Byproducts
+from nephoscope.pictures.overlay import encoded
 
 CAMERA = "ccd_49e24657-c476-4488-85ff-91bed9eae2e2"
 HOUR = "20240628/night/28_23"
@@ -78,3 +82,21 @@ def test_a_live_tree_is_looked_at_afresh(tmp_path):
     assert told.kind("fits/a.fit") is None
     made_tree(tmp_path, ["day/b.jpg"])
     assert told.kind("fits/a.fit") == "raw copies"
+
+
+@pytest.mark.parametrize("tree", ["allsky", "indi-allsky"])
+@pytest.mark.parametrize("form", ["folder", "glob", "zip", "gztar", "url"])
+def test_each_instant_gets_one_row_and_the_rest_is_counted(tree, form, sky, tmp_path):
+    (frame,), others = TREES[tree]
+    folder = made_tree(tmp_path / "tree", [frame, *others], encoded(sky.image, "JPEG"))
+    source = {"folder": folder, "glob": folder / "**/*.*", "url": f"file://{folder}"}.get(form)
+    ran = run("analyze", source or shutil.make_archive(tmp_path / "a", form, folder))
+    assert [row["path"].endswith(frame) for row in ran.rows] == [True]
+    assert f"passed over: {len(others)} (" in ran.err and "keograms 1" in ran.err
+
+
+def test_what_is_named_outright_is_analysed(sky, tmp_path):
+    made_tree(tmp_path, ["a/thumbnails/b.jpg", "a/startrails.jpg"], encoded(sky.image, "JPEG"))
+    for source in ("a/startrails.jpg", "a/thumbnails", "a/thumbnails/b.jpg", "*/thumbnails/*"):
+        assert len(run("analyze", tmp_path / source).rows) == 1
+    assert "thumbnails 1" in run("analyze", tmp_path, status=2).err

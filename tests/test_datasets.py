@@ -1,10 +1,14 @@
+import io
 import json
+import os
 import shutil
+import subprocess
+from collections import Counter
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
-from support import run
+from PIL import Image, ImageDraw, ImageFilter
+from support import NEPHOSCOPE, run
 
 from nephoscope.datasets.dataset import open_dataset
 from nephoscope.datasets.duplicates import find_likenesses
@@ -12,6 +16,7 @@ from nephoscope.datasets.splits import SplitSettings, assign_splits
 from nephoscope.datasets.survey import survey
 from nephoscope.errors import DatasetError
 from nephoscope.frames.decode import load_frame
+from nephoscope.pictures.overlay import mask_png
 from nephoscope.pictures.rendered import render_sky
 
 HALF = np.repeat([[0, 1]], 32, 1).repeat(48, 0).astype(np.uint8)
@@ -162,3 +167,90 @@ def test_near_duplicates_are_found_among_thousands():
 def test_check_finds_ccsns_double_filed_photos(data):
     warnings = json.loads(run("check", data / "ccsn", "--json").out)["warnings"]
     assert len(warnings["Near-duplicates that disagree in label"]) > 120
+
+
+def voc(folder, names, mask, masks="SegmentationClass"):
+    save(patch(0), folder / "JPEGImages/a.jpg")
+    image = Image.fromarray(mask)
+    image.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0] + [9, 9, 99] * 253)
+    save(image, folder / masks / "a.png")
+    (folder / "class_names.txt").write_text("\n".join(names))
+
+
+@pytest.mark.parametrize("masks", ["SegmentationClass", "SegmentationClassPNG"])
+@pytest.mark.parametrize("first", [[], ["__ignore__"]])
+def test_labelmes_voc_export_is_read_by_its_class_names(tmp_path, masks, first):
+    mask = 2 - HALF
+    mask[0], mask[1] = 0, 255
+    voc(tmp_path, [*first, "_background_", "cloud", "sky"], mask, masks)
+    (tmp_path / "SegmentationClass").mkdir(exist_ok=True)
+    found = first_mask(tmp_path)
+    assert (found[2:] == HALF[2:] + 1).all() and (found[:2] == 255).all()
+
+
+def test_class_names_that_we_dont_know_are_refused_until_mapped(tmp_path):
+    voc(tmp_path, ["_background_", "nube", "cielo"], 2 - HALF)
+    with pytest.raises(DatasetError, match=r"nube +#800000 +50.0%"):
+        first_mask(tmp_path)
+    for mapping in ("nube=cloud,cielo=clear", "1=cloud,2=clear"):
+        assert (first_mask(tmp_path, mask_values=mapping) == HALF + 1).all()
+
+
+def test_eisegs_own_names_say_what_1_is(tmp_path):
+    save(patch(0), tmp_path / "a.jpg")
+    save(HALF + 1, tmp_path / "label/a.png")
+    (tmp_path / "label/autosave_label.txt").write_text("1 cloud 53 119 181\n2 clear sky 9 9 9\n")
+    assert (first_mask(tmp_path) == 2 - HALF).all()
+
+
+def test_class_numbers_in_a_jpeg_are_never_all_clear(tmp_path):
+    save(patch(0), tmp_path / "a.jpg")
+    save(HALF, tmp_path / "label/a.jpg")
+    assert (first_mask(tmp_path) == HALF + 1).all()
+    save(HALF * 38, tmp_path / "label/a.jpg")
+    assert "save others as PNG" in run("check", tmp_path, status=1).out
+
+
+def repainted(folder, mode, colour, blur=0.0):
+    """Our mask with a stroke from (8, 8) to (24, 24), which crosses no sky and clear."""
+    mask = HALF + 1
+    mask[:16] = 0
+    image = Image.open(io.BytesIO(mask_png(mask))).convert("RGB")
+    stroke = Image.new("L", image.size)
+    stroke.paste(255, (8, 8, 24, 24))
+    image.paste(colour, stroke.filter(ImageFilter.GaussianBlur(blur)))
+    save(patch(0), folder / "images/a.jpg")
+    save(image.quantize() if mode == "P" else image.convert(mode), folder / "masks/a.png")
+    mask[8:24, 8:24] = 2
+    return mask
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P"])
+@pytest.mark.parametrize(("white", "blur"), [((250, 250, 245), 0), ((255, 255, 255), 0.6)])
+def test_our_masks_open_after_a_paint_program(tmp_path, mode, white, blur):
+    expected = repainted(tmp_path, mode, white, blur)
+    assert (first_mask(tmp_path) == expected).all()
+
+
+@pytest.mark.parametrize("colour", ["#ff0000", "#808080"])
+def test_a_stroke_in_a_strange_colour_is_named(tmp_path, colour):
+    repainted(tmp_path, "RGB", colour)
+    assert f"{colour} (8.3%)" in run("check", tmp_path, status=1).out
+
+
+def test_spellings_of_one_label_are_one_class(tmp_path):
+    for seed, name in enumerate(["épais", "e\u0301pais", "Épais", "fin", "Fin"]):
+        save(patch(seed), tmp_path / name / f"{seed}.png")
+    labels = Counter(each.label.lower() for each in open_dataset(tmp_path).samples)
+    assert labels == {"épais": 3, "fin": 2}
+    assert len(json.loads(run("check", tmp_path, "--json").out)["classes"]) == 2
+
+
+@pytest.mark.parametrize("manifest", [False, True])
+def test_check_works_in_an_ascii_locale(tmp_path, manifest):
+    save(patch(0), tmp_path / "e\u0301pais/ne\u0301.png")
+    if manifest:
+        (tmp_path / "manifest.csv").write_bytes("image,label\népais/né.png,épais".encode())
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    said = subprocess.check_output([*NEPHOSCOPE, "check", tmp_path], env=os.environ | locale)
+    assert rb"\xe9pais" in said and b"No faults" in said

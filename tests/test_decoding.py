@@ -2,17 +2,21 @@ import bz2
 import gzip
 import io
 import struct
+import sys
 import zlib
 
 import cv2
+import imagecodecs
 import numpy as np
 import pillow_heif
 import pytest
+import tifffile
 from astropy.io import fits
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from nephoscope.errors import UnreadableFrame
 from nephoscope.frames.decode import load_frame
 from nephoscope.pictures.overlay import encoded
 
@@ -128,3 +132,156 @@ def test_fits_time_has_no_zone_unless_it_says(analyzer, sky):
     assert (row["time"], row["local_time"]) == (None, "2024-06-28T15:30:00")
     row = analyzer.analyze(as_fits(planes(sky.image), TIMESYS="UTC", **header)).row()
     assert row["time"] == "2024-06-28T15:30:00+00:00"
+
+
+def as_tiff(samples, **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, samples, **{"photometric": "rgb"} | options)
+    return file.getvalue()
+
+
+def as_ppm(samples, white=65535):
+    header = f"P6 {samples.shape[1]} {samples.shape[0]} {white}\n".encode()
+    return header + samples.astype(">u2").tobytes()
+
+
+def deep(image, step=257):
+    return np.asarray(image).astype(np.uint16) * step
+
+
+def rgba(samples, opaque):
+    return np.dstack([samples, np.full_like(samples[..., 0], opaque)])
+
+
+LOSSLESS = {
+    "planar 16-bit TIFF": lambda i: as_tiff(deep(planes(i)), planarconfig="separate"),
+    "planar LZW TIFF": lambda i: as_tiff(
+        deep(planes(i)), planarconfig="separate", compression="lzw"
+    ),
+    "big-endian BigTIFF": lambda i: as_tiff(deep(i), byteorder=">", bigtiff=True),
+    "tiled TIFF": lambda i: as_tiff(deep(i), tile=(64, 64), compression="zlib", predictor=True),
+    "float TIFF": lambda i: as_tiff(np.asarray(i, np.float32) / 255),
+    "float TIFF to 255": lambda i: as_tiff(np.asarray(i, np.float64)),
+    "TIFF with alpha": lambda i: as_tiff(rgba(deep(i), 65535), extrasamples=["unassalpha"]),
+    "turned TIFF": lambda i: as_tiff(np.rot90(np.asarray(i)), extratags=[(274, "H", 1, 6)]),
+    "CMYK TIFF": lambda i: encoded(i.convert("CMYK"), "TIFF"),
+    "16-bit PPM": lambda i: as_ppm(deep(i)),
+    "10-bit PPM": lambda i: as_ppm(deep(i, 4), 1020),
+    "PNG": lambda i: encoded(i, "PNG"),
+    "16-bit PNG with alpha": lambda i: imagecodecs.png_encode(rgba(deep(i), 65535)),
+    "TGA": lambda i: encoded(i, "TGA"),
+    "run-length TGA": lambda i: encoded(i, "TGA", rle=True),
+}
+
+
+@pytest.mark.parametrize("form", LOSSLESS)
+def test_a_lossless_form_gives_the_very_pixels_unless_it_is_cut(sky, form):
+    image = sky.image.resize((256, 240))
+    whole = LOSSLESS[form](image)
+    assert np.array_equal(load_frame(whole).image, image)
+    for length in (0, len(whole)):
+        with pytest.raises(UnreadableFrame):
+            load_frame(whole[: len(whole) * 6 // 10].ljust(length, b"\0"))
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA", "YCbCr"])
+@pytest.mark.parametrize("compression", [None, "tiff_lzw", "packbits"])
+def test_a_tiff_is_read_as_pillow_reads_it(sky, mode, compression):
+    image = sky.image.resize((64, 48)).convert(mode)
+    found = load_frame(encoded(image, "TIFF", compression=compression)).image
+    assert np.abs(np.asarray(found, int) - image.convert("RGB")).max() <= 1
+
+
+@pytest.mark.parametrize("writer", ["Pillow", "tifffile"])
+def test_a_jpeg_inside_a_tiff(sky, writer):
+    whole = as_tiff(np.asarray(sky.image), compression="jpeg")
+    whole = encoded(sky.image, "TIFF", compression="jpeg") if writer == "Pillow" else whole
+    assert np.abs(np.asarray(load_frame(whole).image, int) - sky.image).mean() < 3
+
+
+@pytest.mark.parametrize("kind", ["PNG", "TIFF", "WEBP"])
+def test_exif_counts_in_any_format(sky, kind):
+    exif = Image.Exif()
+    exif.get_ifd(0x8769)[0x829A] = 0.25
+    exif[274], exif.get_ifd(0x8769)[0x9003] = 6, "2024:06:28 15:30:00"
+    frame = load_frame(encoded(sky.image.resize((60, 40)), kind, exif=exif.tobytes()))
+    assert (frame.size, frame.stamp.hour, frame.exposure) == ((40, 60), 15, 0.25)
+
+
+@pytest.mark.parametrize("cropped", [False, True])
+@pytest.mark.parametrize("save", [as_ppm, as_tiff])
+def test_a_picture_that_ends_in_a_black_bar_is_whole(sky, save, cropped):
+    samples = deep(sky.image.crop((100, 100, 340, 340)) if cropped else sky.image)
+    samples[-40 if cropped else -16 :] = 0
+    assert np.array_equal(load_frame(save(samples)).image, samples // 257)
+
+
+def test_floats_may_overshoot_one(sky):
+    samples = np.asarray(sky.image, np.float32) / 255
+    samples[:3, :3] = 40
+    assert np.array_equal(np.asarray(load_frame(samples).image)[3:], np.asarray(sky.image)[3:])
+
+
+def with_bad_scan_header(jpeg):
+    end = jpeg.index(b"\xff\xda") + 14
+    return jpeg[: end - 2] + b"\0" + jpeg[end - 1 :]
+
+
+QUIRKS = {
+    "scan header": with_bad_scan_header,
+    "bytes before the scan": lambda jpeg: jpeg.replace(b"\xff\xda", b"\0\0\xff\xda", 1),
+    "bytes before a table": lambda jpeg: jpeg.replace(b"\xff\xdb", b"\0ab\xff\xdb", 1),
+    "JFIF 2": lambda jpeg: jpeg.replace(b"JFIF\0\x01", b"JFIF\0\x02"),
+    "bytes before restarts": lambda jpeg: jpeg.replace(b"\xff\xd2", b"\1\2\3\4\5\6\7\1\2\xff\xd2"),
+    "zeros before the end": lambda jpeg: jpeg[:-2] + bytes(3000) + jpeg[-2:],
+    "no end marker": lambda jpeg: jpeg[:-2],
+}
+
+
+@pytest.mark.parametrize("restarts", [0, 1])
+@pytest.mark.parametrize("quirk", QUIRKS)
+def test_a_harmless_quirk_is_forgiven_and_hides_no_cut(sky, quirk, restarts):
+    clean = encoded(sky.image, "JPEG", quality=90, restart_marker_rows=restarts)
+    quirky = QUIRKS[quirk](clean)
+    assert np.array_equal(load_frame(quirky, 192).image, load_frame(clean, 192).image)
+    cuts = [len(clean) * tenths // 10 for tenths in (3, 6, 9)]
+    for cut in cuts + [quirky.rfind(b"\xff\xd5")] * restarts:
+        zeros = bytes(len(clean) - cut)
+        for tail in (b"", b"\xff\xd9", zeros, zeros + b"\xff\xd9"):
+            with pytest.raises(UnreadableFrame, match="cut short"):
+                load_frame(quirky[:cut] + tail, 192)
+
+
+def as_dng(image):
+    """As a Raspberry Pi lays one out: a small preview first, and the mosaic below it."""
+    red, mosaic, blue = (planes(image) / 255) ** 2.2 * 65535
+    mosaic[::2, ::2], mosaic[1::2, 1::2] = red[::2, ::2], blue[1::2, 1::2]
+    main = [(50706, "B", 4, (1, 4, 0, 0)), (36867, "s", 0, "2024:06:28 15:30:00")]
+    pattern = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2))]
+    file = io.BytesIO()
+    with tifffile.TiffWriter(file) as tiff:
+        tiff.write(np.asarray(image.reduce(16)), subfiletype=1, subifds=1, extratags=main)
+        tiff.write(mosaic.astype(np.uint16), photometric="cfa", extratags=pattern)
+    return file.getvalue()
+
+
+def test_a_dng_is_developed_and_never_scored_from_its_preview(analyzer, sky, monkeypatch):
+    whole = as_dng(sky.image)
+    found, expected = analyzer.analyze(whole), analyzer.analyze(sky.image)
+    assert (found.size, found.local_time.hour) == (sky.image.size, 15)
+    assert np.mean(found.mask == expected.mask) > 0.95
+    for length in (0, len(whole)):
+        assert (
+            analyzer.analyze(whole[: len(whole) // 2].ljust(length, b"\0")).status == "unreadable"
+        )
+    monkeypatch.setitem(sys.modules, "rawpy", None)
+    assert 'pip install ".[raw]"' in analyzer.analyze(whole).detail
+
+
+def test_a_raw_frame_with_no_surround_loses_its_black_level(sky):
+    image = sky.image.crop((100, 100, 340, 340))
+    image.paste((8, 8, 8), (100, 200, 130, 240))  # a mast
+    samples = linear(planes(image)) // 20
+    found, expected = (np.asarray(load_frame(as_fits(samples + n)).image, int) for n in (2240, 0))
+    assert np.abs(found - expected).max() <= 2
+    assert found[220, 115].max() < 30

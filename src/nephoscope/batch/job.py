@@ -142,6 +142,7 @@ class Job:
         self.tally.any_video |= bool(row["frame"])
 
     def _store(self, row: Row, rows: RowFile) -> None:
+        self._ledger.refuse_other_start(row)
         if key := self._ledger.replaced_by(row):
             rows.replace(key, row)
             self._forget_unreadable()

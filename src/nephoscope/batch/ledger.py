@@ -54,14 +54,17 @@ class Ledger:
         for key in self._unreadable.intersection(keys):
             self._unreadable.remove(key)
             self._retried[keys[0]] = key
-        if frame and self._last and row_key(self._last) in self._keys(path, frame - 1):
-            self._refuse_other_start(path, frame - 1, self._last)
         return True
 
-    def _refuse_other_start(self, path: str, frame: int, row: Row) -> None:
-        moment = self._analyzer.clock.in_video(path, frame)
+    def refuse_other_start(self, row: Row) -> None:
+        """If `row` goes on with the video in hand, that must be timed as before."""
+        path, before = str(row["path"]), int(row["frame"] or 0) - 1
+        if before < 0 or not self._last or row_key(self._last) not in self._keys(path, before):
+            return
+        moment = self._analyzer.clock.in_video(path, before)
         clock = moment and moment.local_time and moment.local_time.isoformat()
-        if clock != row["local_time"] and (clock or frame):  # a lone first page had its name's
+        # Without an interval, a page may have had a time of its own.
+        if clock != self._last["local_time"] and (clock or (before and not row["local_time"])):
             raise NephoscopeError(
                 f"{path} was begun with another --start or --interval. Use the same, or write to "
                 "a new file."

@@ -13,7 +13,7 @@ from PIL import Image
 from nephoscope.frames.frame import halvings
 from nephoscope.sky.cover import Pixels
 
-_END = b"\xff\xd9"
+_END, _RESTARTS = b"\xff\xd9", b"\xff\xdd\0\4"
 _MARKER = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])")
 _SCAN, _PROGRESSIVE, _JFIF, _ADOBE = 0xDA, 0xC2, 0xE0, 0xEE
 # Many webcams leave a few spare bytes before a marker. More is a sign of damage.
@@ -33,7 +33,11 @@ def decode_jpeg(data: bytes, size: tuple[int, int], at_least: int | None) -> Ima
     size = decoded_size(size, at_least)
     try:
         return Image.fromarray(_decoded(data, size, strict=True))
-    except ValueError:
+    except ValueError as error:
+        spare = _SPARE_BYTES.search(str(error))
+        # Without restart markers, a decoder looks for the end only once it has every pixel.
+        if spare and spare[1] == "d9" and _RESTARTS not in data and bytes(128) not in data[-256:]:
+            return Image.fromarray(_decoded(data, size, strict=False))
         return Image.fromarray(_decoded_despite_quirks(_mended(data), size))
 
 
@@ -48,11 +52,9 @@ def _decoded_despite_quirks(body: bytes, size: tuple[int, int]) -> Pixels:
     try:
         return _decoded(body + _END, size, strict=True)
     except ValueError as error:
-        if not (spare := _SPARE_BYTES.search(str(error))):
+        if not _SPARE_BYTES.search(str(error)):
             raise
-    if spare[1] == "d9":
-        return _decoded(body + _END, size, strict=False)
-    # The warning came before the end was reached. A whole picture is the same whatever follows it.
+    # That warning hides any later one. But a whole picture is the same whatever follows it.
     one, other = (
         _decoded(
             body + b"".join(fill * 64 + bytes([0xFF, 0xD0 + n]) for n in range(8)) + _END,

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
+from PIL.TiffImagePlugin import IFDRational
 
 from nephoscope.errors import UnreadableFrame
 from nephoscope.frames.depth import picture_of, to_8_bits
@@ -62,10 +63,7 @@ class Tiff:
         if page.imagedepth > 1 or page.samplesperpixel > _MOST_SAMPLES:
             raise UnreadableFrame(f"a TIFF page shaped {page.shape} is not one frame")
         picture = self._picture(page)
-        exif = Image.Exif()
-        exif.endian, exif.bigtiff = self._opened.byteorder, self._opened.is_bigtiff
-        exif.load_from_fp(self._file, page.offset)
-        return upright(picture, picture.size, exif)
+        return upright(picture, picture.size, _exif(page))
 
     def _picture(self, page: Any) -> Image.Image:
         ends_in_zeros = self._ends_in_zeros(page)
@@ -100,6 +98,15 @@ class Tiff:
             raise ValueError("some of its rows are missing")
         self._file.seek(max(end - len(ZERO_TAIL), 0))
         return self._file.read(len(ZERO_TAIL)).rstrip(b"\xff\xd9").startswith(ZERO_TAIL[2:])
+
+
+def _exif(page: Any) -> Image.Exif:
+    exif, taken = Image.Exif(), page.tags.valueof("ExifTag", {})
+    for name in ("Orientation", "DateTimeOriginal", "OffsetTimeOriginal", "ExposureTime"):
+        tag = ExifTags.Base[name]
+        if value := taken.get(name) or page.tags.valueof(int(tag)):
+            exif[tag] = IFDRational(*value[:2]) if isinstance(value, tuple) else value
+    return exif
 
 
 @contextmanager
