@@ -42,12 +42,13 @@ class Live:
 
 
 @contextmanager
-def station(home, *arguments, watch="frames", **options):
+def station(home, *arguments, watch="frames", program=NEPHOSCOPE, **options):
     (folder := home / "frames").mkdir(exist_ok=True)
     port = free_port()
-    watching = ("--watch", home / watch, "--state", home / "state", "--settle", 0) if watch else ()
+    target = watch and (watch if "://" in watch else home / watch)
+    watching = ("--watch", target, "--state", home / "state", "--settle", 0) if watch else ()
     with (
-        started(*NEPHOSCOPE, "serve", "--port", port, *watching, *arguments, **options) as process,
+        started(*program, "serve", "--port", port, *watching, *arguments, **options) as process,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=90, trust_env=False) as http,
     ):
         eventually(lambda: listening(port) or process.poll() is not None)

@@ -10,13 +10,14 @@ from support import eventually, free_port, listening, needs, started
 
 
 @contextmanager
-def broker(folder, port):
+def broker(folder, port, more=""):
     """A Mosquitto that wants a password. Gives the last message of each topic, by its ending."""
     program = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin")
     needs(program, "mosquitto")
     passwords, settings = folder / "passwords", folder / "mosquitto.conf"
     subprocess.run(["mosquitto_passwd", "-c", "-b", passwords, "sky", "hunter2"], check=True)
-    settings.write_text(f"listener {port} 127.0.0.1\npassword_file {passwords}\nuser root\n")
+    own = f"listener {port} 127.0.0.1\npassword_file {passwords}\nuser root\n"
+    settings.write_text(own + more)
     heard, client = {}, Client(CallbackAPIVersion.VERSION2)
     client.username_pw_set("sky", "hunter2")
     client.on_connect = lambda *_: client.subscribe("#")
@@ -50,3 +51,23 @@ def test_home_assistant_hears_it_through_a_broker_restart_and_its_death(tmp_path
             live.process.kill()
             eventually(lambda: heard["availability"] == "offline")
     assert "hunter2" not in log.read_text()
+
+
+def test_an_untrusted_certificate_is_named_and_a_trusted_one_connects(tmp_path):
+    port, key, certificate = free_port(), tmp_path / "key.pem", tmp_path / "certificate.pem"
+    needs(shutil.which("openssl"), "openssl")
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=sky -addext"
+    subprocess.run(
+        [*make.split(), "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate],
+        check=True,
+    )
+    secure = free_port()
+    more = f"listener {secure} 127.0.0.1\ncertfile {certificate}\nkeyfile {key}\n"
+    arguments = "--mqtt", f"mqtts://sky@127.0.0.1:{secure}"
+    secret = os.environ | {"NEPHOSCOPE_MQTT_PASSWORD": "hunter2"}
+    with broker(tmp_path, port, more) as heard:
+        with station(tmp_path, *arguments, env=secret) as live:
+            (fault,) = eventually(lambda: live.http.get("/api/health").json()["faults"])
+            assert "certificate is not trusted" in fault and "reach" not in fault
+        with station(tmp_path, *arguments, env=secret | {"SSL_CERT_FILE": str(certificate)}):
+            eventually(lambda: heard.get("availability") == "online")

@@ -1,95 +1,245 @@
+"""What makes a station safe, and what never does, at default limits on a stepped clock."""
+
+import io
+from dataclasses import replace
+from functools import cache
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageFilter
+from live import picture
+from nights import SKY_RATE, dark_sky, noisy, points_of_light, turned
+from PIL import ExifTags, Image, ImageChops
+from stepped import NOON, safe_from
 
-from nephoscope import Observation
-from nephoscope.station.evidence import shows_clear_sky
-from nephoscope.station.history import History
+from nephoscope import Analyzer, Observation
+from nephoscope.frames.decode import load_frame
+from nephoscope.pictures.overlay import encoded
+from nephoscope.pictures.rendered import render_sky
 from nephoscope.station.limits import Limits
-from nephoscope.station.safety import LONG_AGO, Safety
+from nephoscope.station.safety.judge import Judge
+from nephoscope.station.safety.star_motion import find_motion
+from nephoscope.station.safety.usual_view import UsualView
+from nephoscope.station.safety.verdict import Judgement, Objection, Verdict
 
-LIMITS = Limits(max_cover=0.3, max_age=60, settle=100)
+pytest_plugins = ["stepped"]
 
-
-def seen(cover=0.0, fraction=0.7, **more):
-    return Observation(cloud_cover=cover, sky_fraction=fraction, **more)
-
-
-@pytest.fixture
-def settled():
-    safety = Safety(LIMITS)
-    for time in range(0, 121, 30):
-        safety.take(seen(), time, True)
-    assert safety.objection(121) is None
-    return safety
+STARS, HOT_PIXELS = points_of_light(1), points_of_light(2, 1500)
+SETTLED = Limits.settle
+LATEST = Limits.settle + 120
 
 
-def test_it_is_unsafe_at_start_and_on_old_frames():
-    safety = Safety(Limits(settle=0))
-    assert safety.objection(0)
-    safety.take(seen(), LONG_AGO, True)
-    assert safety.objection(0)
+@cache
+def real(path):
+    return load_frame(path).image
+
+
+def starry(seconds):
+    return noisy(dark_sky(turned(STARS, seconds), HOT_PIXELS), seconds)
+
+
+@pytest.mark.parametrize("interval", [20, 120])
+def test_stars_moving_among_hot_pixels_are_safe_as_soon_as_settled(stepped, interval):
+    assert SETTLED <= safe_from(stepped().run(starry, 400, interval)) < SETTLED + interval
+
+
+def test_frames_every_few_seconds_need_no_longer(stepped):
+    assert safe_from(stepped(settle=30).run(starry, 100, 4)) <= 80
+
+
+def shaken(seconds):
+    return ImageChops.offset(STARS, seconds // 60 % 2 * 2, 0)
+
+
+def in_one_gap(seconds):
+    gap = Image.new("RGB", STARS.size)
+    gap.paste(turned(STARS, seconds).crop((110, 310, 400, 500)), (110, 310))
+    return gap
 
 
 @pytest.mark.parametrize(
-    ("sky", "proven", "reason"),
+    "lights",
     [
-        (seen(0.3), True, "cover is 30%"),
-        (seen(fraction=0.4), True, "less sky"),
-        (seen(), False, "no stars"),
-        (Observation(status="no_sky"), False, "no_sky"),
-        (Observation(status="unreadable"), False, "unreadable"),
+        lambda seconds: HOT_PIXELS,
+        lambda seconds: points_of_light(seconds, 1500),
+        lambda seconds: turned(STARS, seconds, 3 * SKY_RATE),
+        shaken,
+        in_one_gap,
+    ],
+    ids=["still", "random", "too fast", "shaken", "in one gap"],
+)
+def test_points_that_do_not_move_with_the_whole_sky_are_never_safe(stepped, lights):
+    reasons = stepped().run(lambda seconds: noisy(dark_sky(lights(seconds)), seconds), 480, 60)
+    assert safe_from(reasons) is None
+
+
+def test_a_night_that_freezes_or_loses_its_stars_is_unsafe_and_must_settle_again(stepped):
+    station = stepped(settle=100)
+    assert safe_from(station.run(starry, 140)) is not None
+    frozen = dark_sky(turned(STARS, 140), HOT_PIXELS)
+    reasons = station.run(lambda seconds: noisy(frozen, seconds + 1), 140)
+    assert all("no stars" in reason for passed, reason in reasons.items() if passed >= 60)
+    assert safe_from(station.run(lambda seconds: starry(seconds + 320), 180)) >= 100
+    assert "no stars" in station.send(noisy(dark_sky(HOT_PIXELS), 0))
+    station.wait(20)
+    assert "settling" in station.send(starry(540))
+
+
+@given(st.integers(0, 10_000), st.sampled_from([60, 120, 300]), st.sampled_from([300, 3000]))
+def test_the_flow_of_a_fisheye_is_found_and_jitter_is_not(seed, seconds, fixed):
+    rng = np.random.default_rng(seed)
+    stars, pole = rng.normal(size=(400, 3)), rng.normal(size=3)
+    stars = stars[stars[:, 2] > 0.3 * np.linalg.norm(stars, axis=1)]
+    moved = stars + np.cross(pole / np.linalg.norm(pole), stars) * np.radians(SKY_RATE * seconds)
+    hot = rng.uniform(0, 1000, (fixed, 2))
+
+    def frame(*vectors):
+        places = [hot + rng.normal(0, 0.15, hot.shape)]
+        for x, y, z in (each.T for each in vectors):
+            reach = 310 * np.arctan2(np.hypot(x, y), z) / np.hypot(x, y)
+            places.insert(0, 500 + np.c_[x * reach, y * reach] + rng.normal(0, 0.1, (len(x), 2)))
+        return np.concatenate(places)
+
+    motion = find_motion(frame(stars), frame(moved), seconds, (1000, 1000))
+    assert len(motion.after) > 0.6 * len(stars)
+    assert find_motion(frame(stars), frame(stars), seconds, (1000, 1000)) is None
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "../faults/frames/covered-lens.jpg",
+        "../faults/frames/overcast-night-hot-clusters.jpg",
+        "../faults/frames/overcast-night-hot-photosites.jpg",
+        "../faults/frames/overcast-night-sky-as-dark-frame.jpg",
+        "strangers/umd-masn/AllSkEyeLatest.jpg",  # twilight overcast under dew
+        "strangers/raw-colour/sky_image.png",  # overcast with no white balance
+        "nights/lowell/004.fits.bz2",  # frozen, and as bright as day
+        "wild/indi-allsky/test_no_clouds.jpg",  # frozen
     ],
 )
-def test_one_bad_frame_is_unsafe_and_settling_starts_again(settled, sky, proven, reason):
-    settled.take(sky, 150, proven)
-    assert reason in settled.objection(150)
-    for time in (160, 210, 250):
-        settled.take(seen(), time, True)
-    assert "settling" in settled.objection(259)
-    assert settled.objection(260) is None
+def test_a_real_frame_that_proves_nothing_is_never_safe(stepped, data, name):
+    reasons = stepped(settle=0).run(lambda seconds: noisy(real(data / name), seconds), 400, 80)
+    assert safe_from(reasons) is None
 
 
-def test_a_blocked_view_never_becomes_usual(settled):
-    for time in range(150, 90000, 30):
-        settled.take(seen(fraction=0.3), time, True)
-    assert "less sky" in settled.objection(time)
-
-
-@given(
-    st.lists(st.tuples(st.sampled_from([10, 50, 70]), st.sampled_from([0, 0, 0, 0.9])), min_size=1)
+@pytest.mark.parametrize(
+    ("name", "rate"),
+    [
+        ("sequences/wolf/frames/Wolf_20160530_094400_UTCp1.jpg", 0),
+        ("wild/arm-tsi/day/sgptsiskyimageC1.a1.20180418.130000.jpg.20180418130000.jpg", 0),
+        ("nights/lowell/005.fits.bz2", SKY_RATE),
+        ("nights/lowell/004.fits.bz2", SKY_RATE),  # moonlit
+        ("nights/magic/20180816_2101.fits.bz2", SKY_RATE),  # moonlit
+        ("wild/indi-allsky/test_no_clouds.jpg", SKY_RATE),
+    ],
 )
-def test_safe_means_an_unbroken_clear_run_as_long_as_the_settling_time(frames):
-    safety, now, clear_since = Safety(LIMITS), 0, None
-    for pause, cover in frames:
+def test_a_real_clear_day_or_night_becomes_safe(stepped, data, name, rate):
+    reasons = stepped().run(lambda s: noisy(turned(real(data / name), s, rate), s), 360, 60)
+    assert SETTLED <= safe_from(reasons) <= LATEST
+
+
+def exposed(seconds):
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.ExposureTime] = seconds
+    return encoded(Image.open(io.BytesIO(picture())), "JPEG", quality=92, exif=exif)
+
+
+@pytest.fixture
+def at_greenwich(tmp_path, analyzer):
+    (tmp_path / "camera.toml").write_text("[site]\nlatitude = 51.5\nlongitude = 0\n")
+    return Analyzer(analyzer.model, tmp_path / "camera.toml")
+
+
+def test_a_blue_sky_needs_stars_if_the_exposure_or_the_sun_denies_the_day(stepped, at_greenwich):
+    station = stepped(settle=0)
+    assert station.send(exposed(0.001)) is None
+    assert "no stars" in station.send(exposed(20))
+    station = stepped(at_greenwich, settle=0)
+    assert station.send(picture()) is None
+    station.wait(8.4 * 3600)
+    assert "the sun is down" in station.send(picture())
+
+
+def test_a_dark_frame_needs_stars_though_the_sun_is_up(stepped, at_greenwich):
+    station = stepped(at_greenwich, settle=0)
+    assert safe_from(station.run(lambda seconds: noisy(dark_sky(STARS), seconds), 120, 60)) is None
+
+
+def test_the_suns_limit_holds_the_roof_until_dusk(stepped, at_greenwich):
+    station = stepped(at_greenwich, wall=NOON + 10.1 * 3600, max_sun_elevation=-12, settle=0)
+    reasons = station.run(starry, 1080, 120)
+    assert "must be below -12°" in reasons[240]
+    assert safe_from(reasons) > 240
+    assert "needs the site" in stepped(max_sun_elevation=-12, settle=0).send(picture())
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_covered_lens_at_first_start_does_not_become_the_usual_view(stepped, restart):
+    station = stepped()
+    covered = ImageChops.add(Image.new("RGB", HOT_PIXELS.size, (4, 3, 4)), HOT_PIXELS)
+    assert safe_from(station.run(lambda seconds: noisy(covered, seconds), 200)) is None
+    if restart:
+        station.start()
+    assert safe_from(station.run(starry, 360, 60)) == SETTLED
+
+
+def test_a_blocked_view_never_becomes_usual_even_after_a_restart(stepped):
+    def blocked(seconds):
+        image = render_sky(0, seconds, 320).image
+        image.paste("black", (0, 0, 320, 150))
+        return encoded(image, "JPEG", quality=92)
+
+    station = stepped(settle=0)
+    assert safe_from(station.run(lambda _: picture(), 60)) == 0
+    assert safe_from(station.run(blocked, 200)) is None
+    station.start()
+    assert station.send(blocked(999)) is not None
+    assert station.send(picture()) is None
+
+
+def test_one_odd_first_view_is_outvoted():
+    usual = UsualView()
+    for fraction in (1, 0.5, 0.5):
+        usual.learn(fraction, night=False)
+    assert usual.objection(0.5, night=False) is None
+
+
+def test_a_repeated_picture_is_called_so_and_ages(stepped):
+    station, first = stepped(), picture()
+    reasons = station.run(lambda _: first, 400)
+    assert reasons[400] == "no new picture for 400 s: the camera repeats the same one"
+    assert safe_from(reasons) is None
+    loop = [picture() for _ in range(5)]
+    assert safe_from(station.run(lambda seconds: loop[seconds // 20 % 5], 600)) is None
+
+
+CLEAR = Observation(cloud_cover=0.0, sky_fraction=0.7)
+
+
+@pytest.mark.parametrize(
+    ("sky", "reason"),
+    [
+        (replace(CLEAR, cloud_cover=0.302), "cloud cover is 30%, at the limit of 30%"),
+        (replace(CLEAR, cloud_cover=0.5), "cloud cover is 50%, over the limit of 30%"),
+        (replace(CLEAR, lens_obscured=True), "on the lens hide the sky"),
+        (Observation(status="no_sky", detail="it is blank"), "frame shows no sky: it is blank"),
+        (Observation(status="unreadable", detail="it is empty"), "can't be read: it is empty"),
+    ],
+)
+def test_reasons_are_plain(sky, reason):
+    assert Judge(Limits()).objection(sky).text.endswith(reason)
+
+
+@given(st.lists(st.tuples(st.sampled_from([10, 50, 70]), st.integers(0, 7)), min_size=1))
+def test_safe_means_an_unbroken_good_run_as_long_as_the_settling_time(frames):
+    verdict, now, clear_since = Verdict(Limits(max_age=60, settle=100)), 0, None
+    bad = Objection("bad", "bad")
+    for pause, kind in frames:
         now += pause
-        clear_since = None if cover else now if pause > 60 or not clear_since else clear_since
-        safety.take(seen(cover), now, True)
+        clear_since = None if kind > 5 else now if pause > 60 or not clear_since else clear_since
+        verdict.take(Judgement(now, bad if kind == 6 else None, bad if kind == 7 else None), now)
         for later in (0, 59, 60):
             expected = bool(clear_since) and now + later - clear_since >= 100 and later < 60
-            assert (safety.objection(now + later) is None) == expected
-
-
-@pytest.mark.parametrize(("lights", "expected"), [("stars", True), ("hot", False), ("no", False)])
-def test_a_dark_frame_needs_stars(lights, expected):
-    rng = np.random.default_rng(0)
-    points = Image.fromarray(np.uint8(rng.random((700, 700)) < 0.0005 * (lights != "no")) * 230)
-    points = points.filter(ImageFilter.GaussianBlur(0.9 * (lights == "stars")))
-    image = Image.fromarray((np.asarray(points) + rng.normal(14, 2, (700, 700))).astype(np.uint8))
-    all_clear = seen(daylight=False, draw_mask=lambda size: np.ones(size[::-1], np.uint8))
-    assert shows_clear_sky(image.convert("RGB"), all_clear) == expected
-
-
-def test_history_is_bounded_and_keeps_every_models_columns(tmp_path):
-    for classes in (("a",), ("b",)):
-        history = History(tmp_path, classes, keep=50)
-        for frame in range(3000 if "a" in classes else 1):
-            history.add(
-                seen(frame=frame, probabilities=dict.fromkeys(classes, 1.0)).row(), frame, True
-            )
-        rows = [row for page in history.every_row() for row in page]
-        history.close()
-    assert [(row["p_a"], row["p_b"]) for row in rows] == [(1, None)] * 49 + [(None, 1)]
-    assert (tmp_path / "history.sqlite").stat().st_size < 100_000
+            assert (verdict.objection(now + later) is None) == expected

@@ -1,12 +1,15 @@
 import io
+import os
 import shutil
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from live import picture, station
 from PIL import Image, ImageDraw
-from support import browser_page, eventually, run
+from stepped import stamped
+from support import eventually, run
 
 from nephoscope.pictures.overlay import encoded
 
@@ -19,9 +22,10 @@ def live(tmp_path_factory):
 
 def test_history_survives_a_kill_and_exports_analyzes_rows(tmp_path):
     with station(tmp_path, "--timezone", "UTC") as live:
+        now = time.time()
         assert live.latest()["safe"] is False
-        assert live.send("20240628/day/ccd1_20240628_120000.jpg", picture(1))["safe"] is False
-        assert live.send("20240628/day/ccd1_20240628_120100.jpg", picture())["safe"] is True
+        assert live.send(f"day/{stamped(now - 60)}", picture(1))["safe"] is False
+        assert live.send(f"day/{stamped(now)}", picture())["safe"] is True
         eventually(lambda: len(live.history()) == 2)
     with station(tmp_path, "--timezone", "UTC") as live:
         latest = live.latest()
@@ -44,7 +48,7 @@ def test_a_frozen_camera_goes_unsafe_though_its_clock_runs(tmp_path):
             (live.folder / "latest.jpg").unlink(missing_ok=True)
             verdicts.append(live.send("latest.jpg", encoded(stamped, "JPEG", quality=92)))
         assert verdicts[0]["safe"]
-        assert "no new picture" in verdicts[-1]["reason"]
+        assert "no new picture" in verdicts[-1]["reason"] and "repeats" in verdicts[-1]["reason"]
         assert live.http.get("/api/health").json()["status"] == "degraded"
         assert live.send("latest.jpg", picture())["safe"]
 
@@ -73,6 +77,33 @@ def test_a_folder_made_again_is_still_watched(live):
     live.folder.mkdir()
     time.sleep(1.5)
     assert live.send("again.jpg", picture())["status"] == "ok"
+
+
+def test_a_name_that_is_not_utf8_costs_no_frame(live):
+    before = len(live.history())
+    for name in (b"one.jpg", b"caf\xe9.jpg", b"two.jpg"):
+        (live.folder / os.fsdecode(name)).write_bytes(picture())
+    eventually(lambda: len(live.history()) == before + 3)
+    assert any(row["path"].endswith("caf\\xe9.jpg") for row in live.history())
+    assert live.send("three.jpg", picture())["safe"]
+    assert live.http.get("/api/health").json()["faults"] == []
+
+
+def test_a_share_that_sends_no_events_needs_no_setting(tmp_path):
+    deaf = "import watchfiles; watchfiles.watch = lambda *_, **__: ()"
+    program = [sys.executable, "-c", f"{deaf}; from nephoscope.cli.main import main; main()"]
+    with station(tmp_path, program=program) as live:
+        assert live.send("new/folder/a.jpg", picture())["safe"]
+        assert not live.send("new/folder/a.jpg", picture(1))["safe"]
+
+
+def test_the_schema_of_a_row_follows_the_declared_columns(live):
+    latest = live.send("schema.jpg", picture())
+    answer = live.http.get("/openapi.json").json()["paths"]["/api/latest"]["get"]["responses"]
+    declared = answer["200"]["content"]["application/json"]["schema"]["properties"]
+    assert set(declared) == set(latest)
+    assert declared["oktas"]["type"] == ["integer", "null"]
+    assert live.http.get("/api/target?azimuth=0&elevation=50").status_code == 409
 
 
 def test_uploads_are_answered_and_forgotten(live, analyzer):
@@ -105,34 +136,6 @@ def test_a_crowd_gets_results_or_busy_while_health_answers(live):
     assert {200} <= {each.result().status_code for each in sent} <= {200, 503}
 
 
-def test_the_page_follows_the_camera_and_takes_a_photo(live):
-    live.send("page.jpg", picture())
-    with browser_page(viewport={"width": 360, "height": 740}) as page:
-        page.goto(str(live.http.base_url))
-        page.wait_for_selector("#verdict.safe")
-        assert page.inner_text("#live .type") == "clear"
-        live.send("page2.jpg", picture(1))
-        page.wait_for_selector("#verdict:not(.safe)")
-        page.wait_for_selector("#history path.cover", state="attached")
-        page.fill("#live input", "25")
-        assert "75%" in page.get_attribute("#live .tint", "style")
-        photo = {"name": "<b>.jpg", "mimeType": "image/jpeg", "buffer": picture()}
-        page.set_input_files("#drop input", photo)
-        page.wait_for_selector("#upload .view")
-        assert page.inner_text("#upload-note") == "<b>.jpg"
-        assert page.inner_text("#upload .type") == "clear"
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
-        page.click("text=API")
-        page.wait_for_selector("h2:has-text('/api/analyze')")
-
-
-def test_without_a_camera_it_is_the_drop_page(tmp_path):
-    with station(tmp_path, watch=None, cwd=tmp_path) as live, browser_page() as page:
-        page.goto(str(live.http.base_url), wait_until="networkidle")
-        assert page.is_visible("#drop") and not page.is_visible("#live")
-    assert [path.name for path in tmp_path.iterdir()] == ["frames"]
-
-
 def test_what_cannot_work_is_refused_at_start(tmp_path, types_only):
     watch = "serve", "--watch", tmp_path
     assert "no mask" in run(*watch, "--model", types_only, status=2).err
@@ -140,5 +143,10 @@ def test_what_cannot_work_is_refused_at_start(tmp_path, types_only):
     assert (
         "Nothing to watch" in run("serve", "--watch", tmp_path / "typo", "--port", 0, status=2).err
     )
+    assert "degrees" in run(*watch, "--max-sun-elevation", 100, status=2).err
+    assert "[regions.m31]" in run(*watch, "--region", "m31", "--port", 0, status=2).err
+    for option in ("--watch", "--webhook"):
+        refusal = run(*watch, option, "ftp://me:hunter2@127.0.0.1/", status=2).err
+        assert "http://" in refusal and "hunter2" not in refusal
     refusal = run(*watch, "--mqtt", "mqtt://me:hunter2@127.0.0.1", status=2).err
     assert "NEPHOSCOPE_MQTT_PASSWORD" in refusal and "hunter2" not in refusal

@@ -6,13 +6,28 @@ from typer import Option
 from nephoscope.cli import options
 from nephoscope.cli.terminal import tell
 from nephoscope.errors import NephoscopeError, needs_extra
+from nephoscope.frames.clock import Clock
 from nephoscope.pipeline.analyzer import Analyzer
-from nephoscope.station.limits import KEPT_ROWS, Limits
+from nephoscope.station.limits import KEPT_ROWS, POLL_SECONDS, Limits
 
 
 def serve(
     watch: Annotated[
-        Path | None, Option(metavar="PATH", help="A folder tree, or a file that gets replaced.")
+        str | None,
+        Option(
+            metavar="PATH|URL",
+            envvar="NEPHOSCOPE_WATCH",
+            help="A folder tree, a file that gets replaced, or a camera's snapshot address.",
+        ),
+    ] = None,
+    poll: Annotated[
+        float | None,
+        Option(
+            metavar="SECONDS",
+            min=0.1,
+            max=86400,
+            help=f"Between snapshots. By default {POLL_SECONDS}, or --max-age / 4 if that is less.",
+        ),
     ] = None,
     host: Annotated[
         str, Option(metavar="H", help="0.0.0.0 lets the whole network in, with no password.")
@@ -31,6 +46,14 @@ def serve(
             help="mqtt://[USER@]HOST[:PORT]. The password goes in NEPHOSCOPE_MQTT_PASSWORD.",
         ),
     ] = None,
+    webhook: Annotated[
+        str | None,
+        Option(
+            metavar="URL",
+            envvar="NEPHOSCOPE_WEBHOOK",
+            help="Each change of verdict is posted here, as JSON.",
+        ),
+    ] = None,
     max_cover: Annotated[
         float, Option(metavar="0..1", help="Safe only under this cover.")
     ] = Limits.max_cover,
@@ -40,24 +63,44 @@ def serve(
     settle: Annotated[
         float, Option(metavar="SECONDS", help="How long it must be clear before it is safe.")
     ] = Limits.settle,
+    max_sun_elevation: Annotated[
+        float | None,
+        Option(metavar="DEGREES", help="Safe only with the sun below this, such as -12."),
+    ] = None,
+    region: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Judge the cover in this region of the profile alone."),
+    ] = None,
     model: options.Model = "bundled",
     camera: options.Camera = None,
     timezone: options.Timezone = None,
+    time_format: options.TimeFormat = None,
+    clock_offset: options.ClockOffset = 0,
 ) -> None:
-    """Run a live station: web page, HTTP API, ASCOM Alpaca and MQTT.
+    """Run a live station: web page, HTTP API, ASCOM Alpaca, MQTT and a webhook.
 
     Without --watch, it is a page to drop photos on.
 
     Examples:
       nephoscope serve
       nephoscope serve --watch frames/ --host 0.0.0.0 --mqtt mqtt://sky@broker.local
+      nephoscope serve --watch http://camera.local/snapshot.jpg --webhook http://roof.local/sky
     """
     with needs_extra("serve"):
         from nephoscope.station import server
-        from nephoscope.station.mqtt import Broker
+        from nephoscope.station.addresses import Address
+        from nephoscope.station.feed.folder import find_target
+        from nephoscope.station.protocols.mqtt import Broker
 
-    broker, limits = Broker.parse(mqtt) if mqtt else None, Limits(max_cover, max_age, settle)
-    if broker and not watch:
-        raise NephoscopeError("--mqtt needs --watch: uploads are never published.")
-    watching = server.Watch(watch, state, keep, limits, broker) if watch else None
-    server.serve(Analyzer(model, camera, timezone), host, port, watching, tell)
+    limits = Limits(max_cover, max_age, settle, max_sun_elevation, region)
+    broker = Broker.parse(mqtt) if mqtt else None
+    hook = Address.parse(webhook, "--webhook") if webhook else None
+    watching = None
+    if watch:
+        target = Address.parse(watch, "--watch") if "://" in watch else find_target(Path(watch))
+        watching = server.Watch(target, state, keep, limits, broker, hook, poll)
+    elif broker or hook:
+        option = "--mqtt" if broker else "--webhook"
+        raise NephoscopeError(f"{option} needs --watch: uploads are never published.")
+    analyzer = Analyzer(model, camera, clock=Clock(timezone, time_format, clock_offset))
+    server.serve(analyzer, host, port, watching, tell)

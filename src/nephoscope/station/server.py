@@ -14,14 +14,18 @@ import uvicorn
 
 from nephoscope.errors import NephoscopeError
 from nephoscope.pipeline.analyzer import Analyzer
-from nephoscope.station.alpaca import discovery
-from nephoscope.station.app import build_app
-from nephoscope.station.arrivals import Arrivals
+from nephoscope.profiles.camera import Camera
+from nephoscope.station.addresses import Address
+from nephoscope.station.announcer import Announcer
+from nephoscope.station.feed.snapshot import Snapshots
+from nephoscope.station.feed.watcher import Watcher
 from nephoscope.station.history import History
 from nephoscope.station.limits import Limits
-from nephoscope.station.mqtt import Broker, Publisher
+from nephoscope.station.protocols.alpaca import discovery
+from nephoscope.station.protocols.mqtt import Broker, Publisher
+from nephoscope.station.protocols.webhook import Webhook
 from nephoscope.station.station import Station
-from nephoscope.station.watcher import Watcher
+from nephoscope.station.web.app import build_app
 
 MAX_CONNECTIONS = 256
 
@@ -30,11 +34,14 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Watch:
-    target: Path
+    target: Path | Address
     state: Path
     keep: int
     limits: Limits
-    broker: Broker | None
+    broker: Broker | None = None
+    webhook: Address | None = None
+    #: Seconds between a camera's snapshots.
+    poll: float | None = None
 
 
 def _reserve(host: str, port: int) -> socket.socket:
@@ -51,15 +58,40 @@ def _reserve(host: str, port: int) -> socket.socket:
     return listener
 
 
+def _check_profile(camera: Camera | None, limits: Limits) -> None:
+    regions = camera.regions if camera and camera.oriented else {}
+    if limits.region and limits.region not in regions:
+        raise NephoscopeError(
+            f"--region needs an oriented --camera profile with [regions.{limits.region}]."
+            + (f" This one has {', '.join(regions)}." if regions else "")
+        )
+    if limits.max_sun_elevation is not None and not (camera and camera.profile.site):
+        log.warning(
+            "--max-sun-elevation needs the site. Unless the frames are FITS files that state it, "
+            "give --camera a profile with a [site], or the station will never be safe."
+        )
+
+
 def _start_station(
     stack: ExitStack, analyzer: Analyzer, watch: Watch, listener: socket.socket
 ) -> Station:
-    arrivals = Arrivals(watch.target)
-    history = History(watch.state, analyzer.model.card.classes, watch.keep)
+    _check_profile(analyzer.camera, watch.limits)
+    regions = list(analyzer.camera.regions) if analyzer.camera else []
+    history = History(watch.state, analyzer.model.card.classes, watch.keep, regions)
     station = Station(analyzer, stack.enter_context(closing(history)), watch.limits)
-    stack.enter_context(Watcher(arrivals, station))
+    protocols: list[Publisher | Webhook] = []
     if watch.broker:
-        stack.enter_context(Publisher(watch.broker, station))
+        protocols.append(Publisher(watch.broker, station))
+    if watch.webhook:
+        protocols.append(Webhook(watch.webhook, station.faults, history.station_id))
+    for protocol in protocols:
+        stack.enter_context(protocol)
+    # Before the feed, which may take a while to list years of frames, and is the first to stop.
+    stack.enter_context(Announcer(station, [protocol.hear for protocol in protocols]))
+    if isinstance(watch.target, Address):
+        stack.enter_context(Snapshots(watch.target, station, watch.poll))
+    else:
+        stack.enter_context(Watcher(watch.target, station))
     try:
         stack.enter_context(discovery(listener))
     except (OSError, ValueError) as error:

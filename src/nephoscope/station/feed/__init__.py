@@ -1,0 +1,1 @@
+"""Where frames come from: a folder, a file or a camera's address."""

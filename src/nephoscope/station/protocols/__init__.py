@@ -1,0 +1,1 @@
+"""How other programs hear the verdict: ASCOM Alpaca, MQTT and a webhook."""

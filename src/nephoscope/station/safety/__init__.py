@@ -1,0 +1,1 @@
+"""Safe or not, and the evidence for it. Any doubt is unsafe."""

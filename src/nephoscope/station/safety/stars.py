@@ -1,0 +1,111 @@
+"""The night's proof of clear sky: stars that move, from frame to frame, all over that sky."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from nephoscope.products.points import find_points, star_picture
+from nephoscope.products.scene import Scene
+from nephoscope.sky.cover import CLEAR, NO_SKY, Pixels
+from nephoscope.station.safety.star_motion import Motion, Places, find_motion
+
+#: Seconds back to the frames compared with, in turn. In a minute, stars move two pixels in a large
+#: frame; a small one needs longer.
+BASELINES = (35, 70, 130, 250, 400)
+#: Over a longer pause than this, stars move too far to be paired.
+LONGEST_BASELINE = 900
+#: Stars must still be moving over the last this many seconds, or the camera has just frozen.
+LAST_STRETCH = 50
+#: The frame is cut into this many patches each way.
+PATCHES = 5
+#: The share of the clear patches that must hold a star: at first, and to go on. A bright moon
+#: leaves stars in little over half, and the verdict must not flicker there.
+STARRY_SHARE, STILL_STARRY_SHARE = 0.5, 0.4
+#: Hot pixels must not crowd the stars out, nor fill the memory.
+MOST_POINTS = 8000
+#: Frames remembered: every one of a camera that takes one a second.
+MOST_FRAMES = 420
+# Of the stars' way between two frames: how far from its due a frame in between may show them.
+_OFF_PACE = 0.25
+
+
+@dataclass(frozen=True)
+class Starfield:
+    """The points of light in one frame's sky."""
+
+    places: Places
+    size: tuple[int, int]
+    #: (PATCHES, PATCHES): how much of each the mask calls clear, from 0 to 255.
+    clear: Pixels
+
+    @classmethod
+    def of(cls, scene: Scene, picture: Image.Image) -> "Starfield":
+        """`picture` is the scene's, at `STAR_SIDE`."""
+        assert scene.draw_mask
+        grey = star_picture(picture)
+        mask = scene.draw_mask(grey.size)
+        places = find_points(grey, mask != NO_SKY).places[:MOST_POINTS]
+        clear = Image.fromarray(mask == CLEAR).convert("L")
+        patches = clear.resize((PATCHES, PATCHES), Image.Resampling.BOX)
+        return cls(places, grey.size, np.asarray(patches))
+
+    def starry_share(self, stars: Places) -> float:
+        """Unlit cloud looks like clear sky, so stars in one gap prove nothing of the rest."""
+        starry = np.zeros((PATCHES, PATCHES), bool)
+        columns, rows = (stars * PATCHES // self.size).astype(int).T
+        starry[rows, columns] = True
+        return float(self.clear[starry].sum() / max(self.clear.sum(), 1))
+
+
+class MovingStars:
+    def __init__(self) -> None:
+        self._seen: deque[tuple[float, Starfield]] = deque(maxlen=MOST_FRAMES)
+        self._motion: Motion | None = None
+
+    def seen_since(self, field: Starfield, taken: float) -> float | None:
+        """Take the newest frame, taken at `taken` seconds. None if it shows no moving stars.
+
+        Else the time since which every frame has shown them: the proof holds for the earlier
+        frames that it was made from, so that waiting for it doesn't add to the settling time.
+        """
+        earlier = [
+            (time, each)
+            for time, each in self._seen
+            if 0 < taken - time <= LONGEST_BASELINE and each.size == field.size
+        ]
+        self._seen.append((taken, field))
+        while len(self._seen) > 2 and taken - self._seen[1][0] > BASELINES[-1]:
+            self._seen.popleft()
+        last, self._motion = self._motion, None
+        least = STILL_STARRY_SHARE if last else STARRY_SHARE
+        ages = np.array([taken - time for time, _ in earlier])
+        starts = {min(int((ages > most).sum()), len(ages) - 1) for most in BASELINES}
+        for start in sorted(starts - {-1}, reverse=True):
+            motion = find_motion(earlier[start][1].places, field.places, ages[start], field.size)
+            if not (motion and field.starry_share(motion.after) >= least):
+                continue
+            if last and not motion.agrees_with(last):
+                return None
+            since = _unbroken_since(motion, earlier[start:], taken)
+            self._motion = None if since is None else motion
+            return since
+        return None
+
+
+def _unbroken_since(
+    motion: Motion, frames: list[tuple[float, Starfield]], taken: float
+) -> float | None:
+    """From the newest of `frames` back, while the stars keep pace. None if they have halted."""
+    since, unbroken, checked = taken, True, False
+    for time, field in reversed(frames):
+        expected = (time - frames[0][0]) / (taken - frames[0][0])
+        progress = motion.progress(field.places, expected)
+        if progress is not None and not checked and taken - time >= LAST_STRETCH:
+            if 1 - progress < (1 - expected) / 3:
+                return None
+            checked = True
+        if unbroken := unbroken and progress is not None and abs(progress - expected) < _OFF_PACE:
+            since = time
+    return since

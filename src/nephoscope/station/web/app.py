@@ -1,0 +1,90 @@
+"""The web application: the page, and every route."""
+
+import ipaddress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from fastapi import FastAPI, Response
+from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from nephoscope import web as shared
+from nephoscope.pipeline.analyzer import Analyzer
+from nephoscope.station import clocks
+from nephoscope.station.protocols.alpaca import alpaca_routes
+from nephoscope.station.station import Station
+from nephoscope.station.web.latest import latest_routes
+from nephoscope.station.web.past import history_routes
+from nephoscope.station.web.uploads import upload_routes
+from nephoscope.version import __version__
+
+WEB = Path(__file__).with_name("static")
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+def _names_this_machine(host: str) -> bool:
+    try:
+        name = urlsplit(f"//{host}").hostname or "localhost"
+        return name == "localhost" or ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return False
+
+
+def _guarded(app: ASGIApp, loopback: bool) -> ASGIApp:
+    """A web site could otherwise reach a loopback station, by pointing its own name at it."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
+
+        foreign = loopback and not _names_this_machine(Headers(scope=scope).get("host", ""))
+        refusal = PlainTextResponse("Ask for localhost, or start the station with --host.", 403)
+        await (refusal if foreign else app)(scope, receive, with_headers)
+
+    return guarded
+
+
+def build_app(analyzer: Analyzer, station: Station | None, loopback: bool) -> ASGIApp:
+    # FastAPI's own docs pages load their scripts from the internet.
+    app = FastAPI(title="Nephoscope", version=__version__, docs_url=None, redoc_url=None)
+    app.mount("/web", StaticFiles(directory=WEB))
+    app.mount("/shared", StaticFiles(directory=shared.FOLDER))
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        return FileResponse(WEB / "index.html")
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> Response:
+        return FileResponse(WEB / "docs.html")
+
+    @app.get("/api/health")
+    async def health() -> dict[str, Any]:
+        """`status` is `ok`, or `degraded` with the `faults`. Stopped frames are one."""
+        faults = station.faults.texts() if station else []
+        if station and (stale := station.status().staleness):
+            early = clocks.steady() - station.started < station.limits.max_age
+            faults += [] if early and stale.kind == "waiting" else [stale.text]
+        return {
+            "status": "degraded" if faults else "ok",
+            "faults": faults,
+            "watching": station is not None,
+            "region": station.limits.region if station else None,
+            "model": analyzer.model.name,
+            "version": __version__,
+        }
+
+    app.include_router(upload_routes(analyzer))
+    if station:
+        for routes in (latest_routes, history_routes, alpaca_routes):
+            app.include_router(routes(station))
+    return _guarded(app, loopback)

@@ -1,0 +1,5 @@
+import { followStation } from "./live.js";
+import { takeUploads } from "./uploads.js";
+
+takeUploads();
+followStation();
