@@ -13,6 +13,7 @@ from typing import Any
 import netCDF4
 import numpy as np
 
+from nephoscope.batch.blocks import Block, rows_of
 from nephoscope.parallel import chunks
 from nephoscope.pipeline.columns import RESULTS_FORMAT, Cell, Column, Row, describe
 from nephoscope.settings import check_format
@@ -83,20 +84,24 @@ def _stored(column: str, cells: list[Cell]) -> Any:
     return np.array([missing if cell is None else cell for cell in cells], storage)
 
 
-def _cell(column: str, value: Any) -> Cell:
-    if value is None or value == "":
-        return None
+def _cells(column: str, values: list[Any]) -> list[Cell]:
     if column == "time":
-        return (_EPOCH + timedelta(seconds=value)).isoformat()
-    cell: Cell = bool(value) if describe(column).kind == "flag" else value
-    return cell
+        return [None if v is None else (_EPOCH + timedelta(seconds=v)).isoformat() for v in values]
+    if describe(column).kind == "flag":
+        return [None if value is None else bool(value) for value in values]
+    return [None if value == "" else value for value in values]
 
 
 def read(path: Path) -> Iterator[Row]:
+    return rows_of(read_blocks(path))
+
+
+def read_blocks(path: Path) -> Iterator[Block]:
     with netCDF4.Dataset(path) as file:
         check_format({"format": int(file.nephoscope_format)}, RESULTS_FORMAT, path)
         variables = {each.column: each for each in file.variables.values()}
+        for variable in variables.values():
+            variable.set_var_chunk_cache(0)  # each chunk is read once, and would be kept
         for start in range(0, len(file.dimensions["obs"]), ROWS_PER_WRITE):
-            parts = [each[start : start + ROWS_PER_WRITE].tolist() for each in variables.values()]
-            for values in zip(*parts, strict=True):
-                yield {name: _cell(name, v) for name, v in zip(variables, values, strict=True)}
+            part = slice(start, start + ROWS_PER_WRITE)
+            yield {name: _cells(name, each[part].tolist()) for name, each in variables.items()}

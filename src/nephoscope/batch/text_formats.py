@@ -87,22 +87,33 @@ _PARSERS: dict[Kind, tuple[Callable[[str], Cell], str]] = {
 }
 
 
+def column_name(heading: str) -> str:
+    """A sky type's name keeps its spelling."""
+    return (
+        f"p_{heading[2:]}" if heading[:2].lower() == "p_" else re.sub(r"[ -]", "_", heading.lower())
+    )
+
+
+def parse_cell(name: str, cell: str) -> Cell:
+    """A CSV cell of the column `name`. The ValueError says what is wrong with it."""
+    if not cell or cell.lower() in NO_VALUE:
+        return None
+    parse, wanted = _PARSERS[describe(name).kind]
+    try:
+        return parse(cell)
+    except (ValueError, KeyError):
+        raise ValueError(f"{name} is '{cell}', not {wanted}") from None
+
+
 def read_csv(path: Path, unfinished: bool = False) -> Iterator[Row]:
     table = read_table(path, "path", unfinished)
-    names = [
-        f"p_{name[2:]}" if name[:2].lower() == "p_" else re.sub(r"[ -]", "_", name.lower())
-        for name in next(table)[1]
-    ]
-    columns = [(name, *_PARSERS[describe(name).kind]) for name in names]
+    names = [column_name(heading) for heading in next(table)[1]]
     for line, cells in table:
         row: Row = dict.fromkeys(names)
-        for (name, parse, wanted), cell in zip(columns, cells, strict=False):
-            try:
-                if cell and cell.lower() not in NO_VALUE:
-                    row[name] = parse(cell)
-            except (ValueError, KeyError):
-                place = f"{path}, line {line}"
-                raise NephoscopeError(f"{place}: {name} is '{cell}', not {wanted}.") from None
+        try:
+            row.update(zip(names, map(parse_cell, names, cells), strict=False))
+        except ValueError as error:
+            raise NephoscopeError(f"{path}, line {line}: {error}.") from None
         yield row
 
 

@@ -1,0 +1,128 @@
+"""Site statistics from results: the tables of the report, as pandas DataFrames.
+
+Each function takes `results`, a results file, a station's history or a DataFrame with their
+columns, and gives rows for each camera in it. Totals are weighed by time, and leave out gaps.
+docs/report.md defines the figures.
+
+    from nephoscope import climatology
+
+    climatology.nights("sky.csv", start="2024-06", end="2024-08").clear_hours.sum()
+
+They share these parameters:
+    start, end: A year, month, day or time, on the camera's clock unless it has a zone. Both are
+        included whole.
+    clear_cover: The most cloud cover, from 0 to 1, that counts as a clear sky.
+"""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from nephoscope.climatology import tables
+from nephoscope.climatology.frames import Finder
+from nephoscope.climatology.reading import Results, data_frame, read_results
+from nephoscope.climatology.series import CLEAR_COVER, Series, read_series
+from nephoscope.climatology.sky_map import SkyMap, is_seen_by
+from nephoscope.climatology.span import Limit
+from nephoscope.errors import NephoscopeError
+from nephoscope.inference.model import ModelName
+from nephoscope.profiles.camera import Camera
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+__all__ = [
+    "directions",
+    "hours",
+    "months",
+    "nights",
+    "oktas",
+    "outages",
+    "read_results",
+    "sky_types",
+    "summary",
+]
+
+
+def _tabulate(table: Callable[[Series], tables.Columns], every: list[Series]) -> "DataFrame":
+    frame = data_frame(tables.stacked([tables.with_camera(each, table(each)) for each in every]))
+    return frame.astype({"clear": "boolean"}) if "clear" in frame else frame
+
+
+def summary(
+    results: Results, start: Limit = None, end: Limit = None, clear_cover: float = CLEAR_COVER
+) -> "DataFrame":
+    """A row for each camera: its frames, gaps, cover by day and by night, and clear nights.
+
+    A camera's rows without a time have a row of their own, in which each frame counts equally.
+    """
+    return _tabulate(tables.summary, read_series(results, start, end, clear_cover))
+
+
+def nights(
+    results: Results, start: Limit = None, end: Limit = None, clear_cover: float = CLEAR_COVER
+) -> "DataFrame":
+    """A row for each night, by its evening's date: clear hours and the longest clear spell."""
+    return _tabulate(tables.nights, read_series(results, start, end, clear_cover))
+
+
+def months(
+    results: Results, start: Limit = None, end: Limit = None, clear_cover: float = CLEAR_COVER
+) -> "DataFrame":
+    """A row for each month: cover by day and by night, sunshine hours and clear nights."""
+    return _tabulate(tables.months, read_series(results, start, end, clear_cover))
+
+
+def hours(
+    results: Results,
+    start: Limit = None,
+    end: Limit = None,
+    clear_cover: float = CLEAR_COVER,
+    utc: bool = False,
+) -> "DataFrame":
+    """A row for each date and hour that has frames: its mean cover and its class of sky.
+
+    The hours are those of the camera's clock, or with `utc`, of UTC.
+    """
+    every = read_series(results, start, end, clear_cover)
+    if utc and any(series.dated and not series.zoned for series in every):
+        raise NephoscopeError("Some rows have no UTC time. Give analyze the camera's --timezone.")
+    return _tabulate(partial(tables.hours, utc=utc), every)
+
+
+def sky_types(
+    results: Results, start: Limit = None, end: Limit = None, clear_cover: float = CLEAR_COVER
+) -> "DataFrame":
+    """The hours and share of each sky type, with cloud that has no type as a class of its own."""
+    return _tabulate(tables.sky_types, read_series(results, start, end, clear_cover))
+
+
+def oktas(results: Results, start: Limit = None, end: Limit = None) -> "DataFrame":
+    """The hours and share of each number of oktas."""
+    return _tabulate(tables.oktas, read_series(results, start, end))
+
+
+def outages(results: Results, start: Limit = None, end: Limit = None) -> "DataFrame":
+    """Gaps, and runs of frames that are unreadable or show no sky, longest first."""
+    return _tabulate(tables.outages, read_series(results, start, end))
+
+
+def directions(
+    results: Results,
+    camera: str | os.PathLike[str] | Camera,
+    start: Limit = None,
+    end: Limit = None,
+    model: ModelName = "bundled",
+) -> "DataFrame":
+    """Mean cover in cells of the sky, each named by the azimuth and elevation of its middle.
+
+    `camera` is an oriented profile. Up to 1,000 masks are read, spread over time: the saved ones,
+    or those that `model` draws again from the frames if it made the rows. Angles are in degrees.
+    """
+    camera = camera if isinstance(camera, Camera) else Camera.load(camera)
+    sky_map, every = SkyMap(camera), read_series(results, start, end)
+    if not (own := [series for series in every if is_seen_by(series, camera, every)]):
+        raise NephoscopeError(f"No camera in the results is that of the profile {camera.name}.")
+    finder = Finder(own[0].table, model, camera)
+    return _tabulate(lambda series: sky_map.table(series, finder, {}), own)

@@ -1,0 +1,160 @@
+"""Rows' frames and masks, where this machine still has them as they were analysed."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import numpy as np
+from PIL import Image
+
+from nephoscope.climatology.sampling import holder_of
+from nephoscope.climatology.table import Indices, Table
+from nephoscope.errors import NephoscopeError
+from nephoscope.frames.decode import load_frame
+from nephoscope.frames.entry import Entry
+from nephoscope.frames.frame import Frame
+from nephoscope.frames.sources import Sources
+from nephoscope.inference.model import Model, ModelName
+from nephoscope.parallel import ordered_map
+from nephoscope.pictures.overlay import resized_mask
+from nephoscope.pipeline.analyzer import Analyzer
+from nephoscope.pipeline.columns import Row
+from nephoscope.profiles.camera import Camera
+from nephoscope.sky.cover import Pixels
+
+#: Two machines give a frame's cover and probabilities to well within this.
+SAME_FRACTION = 0.01
+
+DrawMask = Callable[[tuple[int, int]], Pixels]
+Made = TypeVar("Made")
+
+
+@dataclass(frozen=True)
+class Found:
+    """What there is of one row."""
+
+    #: In the table.
+    place: int
+    row: Row
+    #: `changed`: the file is not the one analysed. `unsure`: it may not be, and nothing can tell.
+    state: Literal["found", "missing", "changed", "unsure"]
+    frame: Frame | None = None
+    draw_mask: DrawMask | None = None
+
+
+class Finder:
+    """`model` and `camera` check the frames, and draw the masks, of the rows that they made."""
+
+    def __init__(self, table: Table, model: ModelName, camera: Camera | None) -> None:
+        self.table, self.model, self.camera = table, Model.load(model), camera
+
+    def map(self, work: Callable[[Found], Made], places: Indices) -> Iterator[Made]:
+        """`work` on every core, for the table's rows at `places`, in any order."""
+        rows = dict(zip(places.tolist(), self.table.rows(places), strict=True))
+        others = any(not self._analyzer(row) for row in rows.values())
+        reused = self._reused(rows) if others else set()
+        return ordered_map(
+            lambda each: work(self._find(each[0], rows[each[0]], each[1], each[0] in reused)),
+            _entries(rows),
+        )
+
+    @cached_property
+    def _analyzers(self) -> dict[tuple[object, object], Analyzer]:
+        return {
+            (self.model.name, camera and camera.name): Analyzer(self.model, camera)
+            for camera in (None, self.camera)
+        }
+
+    def _analyzer(self, row: Row) -> Analyzer | None:
+        return self._analyzers.get((row.get("model"), row.get("camera")))
+
+    def _reused(self, rows: dict[int, Row]) -> set[int]:
+        """Those whose file a later row names too, as where a camera writes latest.jpg."""
+        paths = {row.get("path") for row in rows.values()}
+        indices = np.nan_to_num(self.table.numbers("frame"))
+        last = {
+            (path, indices[place]): place
+            for place, path in enumerate(self.table.paths("path"))
+            if path in paths
+        }
+        return rows.keys() - last.values()
+
+    def _find(self, place: int, row: Row, entry: Entry | None, reused: bool) -> Found:
+        def without_frame(state: Literal["missing", "changed", "unsure"]) -> Found:
+            return Found(place, row, state, draw_mask=self._saved_mask(row))
+
+        if entry is None:
+            return without_frame("missing")
+        try:
+            frame = load_frame(entry.read(), self.model.card.size)
+        except NephoscopeError:
+            return without_frame("changed")
+        if analyzer := self._analyzer(row):
+            sky = analyzer.analyze(frame, time=str(row["time"]) if row.get("time") else None)
+            if not _agree(row, sky.row()):
+                return without_frame("changed")
+            return Found(place, row, "found", frame, sky.draw_mask)
+        if reused or self._touched_since(holder_of(str(row["path"]))):
+            return without_frame("unsure")
+        return Found(place, row, "found", frame, self._saved_mask(row))
+
+    def _touched_since(self, file: Path | None) -> bool:
+        """Whether it was written, or moved into its place, after the results were."""
+        if not isinstance(results := self.table.source, Path):
+            return False
+        # A running station's newest rows are in a file beside its history.
+        written = [each for each in (results, Path(f"{results}-wal")) if each.exists()]
+        with suppress(OSError):
+            status = os.stat(file or "")
+            last_written = max(each.stat().st_mtime for each in written)
+            return max(status.st_mtime, status.st_ctime) > last_written
+        return True
+
+    def _saved_mask(self, row: Row) -> DrawMask | None:
+        path = str(row.get("mask") or "")
+        if os.path.isfile(path) and not self._touched_since(Path(path)):
+            with (
+                suppress(OSError, ValueError, SyntaxError, Image.DecompressionBombError),
+                Image.open(path, formats=["PNG"]) as saved,
+            ):
+                return resized_mask(np.asarray(saved)) if saved.mode == "P" else None
+        return None
+
+
+def _agree(row: Row, again: Row) -> bool:
+    return str(row["status"]).lower() == again["status"] and all(
+        abs(value - other) <= SAME_FRACTION
+        for name, value in row.items()
+        if name in ("cloud_cover", "sky_fraction") or name.startswith("p_")
+        if isinstance(value, float) and isinstance(other := again.get(name), float)
+    )
+
+
+def _entries(rows: dict[int, Row]) -> Iterator[tuple[int, Entry | None]]:
+    """Each archive or video is read once, and no further than its last wanted frame."""
+    holders: dict[Path | None, dict[tuple[str, int], list[int]]] = defaultdict(dict)
+    for place, row in rows.items():
+        path = str(row.get("path") or "")
+        holder = holder_of(path)
+        key = os.path.abspath(path) if holder else "", int(row.get("frame") or 0)
+        holders[holder].setdefault(key, []).append(place)
+    for holder, wanted in holders.items():
+        if holder:
+            yield from _entries_in(holder, wanted)
+        yield from ((place, None) for places in wanted.values() for place in places)
+
+
+def _entries_in(
+    holder: Path, wanted: dict[tuple[str, int], list[int]]
+) -> Iterator[tuple[int, Entry]]:
+    """Takes what it finds out of `wanted`."""
+    with suppress(NephoscopeError):
+        for entry in Sources([str(holder)], lambda path, index: (path, index) in wanted):
+            yield from ((place, entry) for place in wanted.pop((entry.path, entry.frame), ()))
+            if not wanted:
+                return
