@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from nephoscope.batch import formats
 from nephoscope.batch.blocks import BLOCK_ROWS, Block, blocks_of
+from nephoscope.batch.history import is_history
 from nephoscope.batch.text_formats import column_name, parse_cell
 from nephoscope.climatology.table import Numbers, Table
-from nephoscope.errors import NephoscopeError, needs_extra
+from nephoscope.errors import needs_extra
 from nephoscope.parallel import chunks
 from nephoscope.pipeline.columns import describe
 from nephoscope.spreadsheet import read_table
@@ -72,8 +73,8 @@ def load_table(results: Results) -> Table:
     path = Path(results)
     kind = formats.format_inside(path)
     # These quicker ways give up at any fault. The row reader then settles it, or names it.
-    with suppress(NephoscopeError, OSError, ValueError, AttributeError, KeyError):
-        if kind == formats.Format.CSV:
+    with suppress(OSError, ValueError, AttributeError, KeyError):
+        if kind == formats.Format.CSV and not is_history(path):
             return Table(_csv_blocks(path), path)
         if not kind.streams:
             return Table(kind.module().read_blocks(path), path)
