@@ -4,7 +4,7 @@ A track is one arc, which leaves much unsaid. So the image circle holds the cent
 near where they should be, and the camera is taken to be about level.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -36,13 +36,17 @@ from nephoscope.products.discs import MAX_DISCS, find_discs
 
 MIN_SIGHTINGS = 4
 #: In degrees: the shortest track, how far a disc may lie from it, and the limits on the result.
-MIN_ARC, NEAR, MAX_ERROR, MAX_UNCERTAINTY = 5, 3, 1.5, 5
+MIN_ARC, NEAR, MAX_ERROR, MAX_UNCERTAINTY = 5, 4, 2.5, 5
 #: A level fit's centre and scale lie about this share of the circle's radius from the circle's.
 _CENTRE_SPREAD, _SCALE_SPREAD = 0.05, 0.1
 #: Another clock or mirror sense must cost this much less to be believed: odds of about 150 to 1.
 _CLEARLY = 10
 #: Glare's shape changes slowly, so more sightings than this add little.
 _INDEPENDENT = 12
+#: Degrees by which thin cloud moves the middle of the glare.
+_GLARE = 1.5
+#: A fit that expects a level camera and still leans by this many degrees was forced to.
+_FORCED_TILT = 4
 _TRIED_PAIRS = 150
 _LOWEST = np.sin(np.radians(3))
 _THIN_MOON = 0.15
@@ -97,7 +101,9 @@ def _level_track(vectors: Vectors, discs: Numbers, rim: Rim, mirror: bool) -> _T
     shift = seen_middle - turn * middle
     apart = np.abs((shift[:, None] + turn[:, None] * ideal)[..., None] - lights)
     apart = np.nan_to_num(np.degrees(apart / rim.lens.focal_length), nan=np.inf)
-    costs = np.square(apart.min(2).clip(max=NEAR)).sum(1) * min(1, 2 * _INDEPENDENT / len(ideal))
+    costs = np.square(apart.min(2).clip(max=NEAR) / _GLARE).sum(1) * min(
+        1, 2 * _INDEPENDENT / len(ideal)
+    )
     costs += (np.abs(shift - centre) / rim.circle.radius / _CENTRE_SPREAD) ** 2
     costs += (np.log(np.abs(turn) / rim.lens.focal_length + 1e-9) / _SCALE_SPREAD) ** 2
     best = costs.argmin()
@@ -127,7 +133,8 @@ def fit_track(
     centre, lean = 0.02 * rim.circle.radius, 20 if tilted else 2
     priors = {"x": centre, "y": centre, "scale": 0.2, "roll": FREE, "k1": 0.05}
     priors |= {"lean_east": lean, "lean_north": lean}
-    noise = np.radians(0.5) * guess.focal_length * max(1, len(places) / _INDEPENDENT) ** 0.5
+    scatter = np.clip(np.median(misses(start, vectors, places)), 0.5, MAX_ERROR)
+    noise = np.radians(scatter) * guess.focal_length * max(1, len(places) / _INDEPENDENT) ** 0.5
     edge = rim.angle, rim.circle.radius, 0.05 * rim.circle.radius
     return fit_model(guess, vectors, places, noise, priors, start, edge)
 
@@ -150,20 +157,31 @@ def _discs(shot: Shot, size: tuple[int, int], circle: Circle) -> Numbers:
 
 def _supports(track: _Track, vectors: Vectors, rim: Rim) -> bool:
     """Whether the discs really follow the track. A lamp or a white wall stays where it is."""
-    if len(track.seen) < MIN_SIGHTINGS:
+    # Among many frames, a few line up by chance.
+    chances = int((vectors[:, 2] > 0).sum())
+    if len(track.seen) < max(MIN_SIGHTINGS, min(chances / 2, 2 * MIN_SIGHTINGS)):
         return False
+    model, circle = track.model, rim.circle
     arc = separation(vectors[track.seen, None], vectors[track.seen]).max()
-    scatter = np.median(misses(track.model, vectors[track.seen], track.places))
-    plausible = (
-        np.hypot(track.model.x - rim.circle.x, track.model.y - rim.circle.y)
-        < 0.25 * rim.circle.radius
-    )
-    plausible &= 0.7 < track.model.focal_length / rim.lens.focal_length < 1.4
     return bool(
-        plausible
-        and arc >= max(MIN_ARC, 8 * scatter)
-        and len(track.seen) >= 0.15 * (vectors[:, 2] > 0).sum()
+        arc >= max(MIN_ARC, 5 * np.median(misses(model, vectors[track.seen], track.places)))
+        and np.hypot(model.x - circle.x, model.y - circle.y) < 0.25 * circle.radius
+        and 0.7 < model.focal_length / rim.lens.focal_length < 1.4
     )
+
+
+def _rivals(true: Vectors, site: Site, zone_known: bool) -> Iterator[tuple[Vectors, str]]:
+    """Where the body would have been if the clock or the site were wrong, and that in words."""
+    for hours in np.arange(-12, 12, 0.5).tolist():
+        if abs(hours) >= 1 or not zone_known:
+            yield _earlier(true, hours, site), clock_doubt(hours, site, zone_known)
+    if zone_known:
+        across_equator = true @ rotation(0, -2 * site.latitude).T
+        yield (
+            across_equator,
+            "the track is the other hemisphere's. The likely cause is the latitude's sign: "
+            "north is positive",
+        )
 
 
 def orient_by_track(
@@ -178,20 +196,16 @@ def orient_by_track(
     vectors, discs = refracted(true), np.array([_discs(each, size, rim.circle) for each in shots])
     tracks = _tracks(vectors, discs, rim)
     zone_known = all(each.zone_known for each in shots)
-    other_clocks = [
-        (found[0].cost, hours)
-        for hours in np.arange(-12, 12, 0.5)
-        if (found := _tracks(turned := _earlier(true, hours, site), discs, rim))
-        and _supports(found[0], turned, rim)
+    believed = zone_known and bool(tracks) and _supports(tracks[0], vectors, rim)
+    rivals = [
+        (found[0].cost, words)
+        for other, words in _rivals(true, site, zone_known)
+        if (found := _tracks(other, discs, rim)) and _supports(found[0], other, rim)
     ]
-    cost, ahead = min(other_clocks, default=(np.inf, 0))
-    believed = bool(tracks) and _supports(tracks[0], vectors, rim)
-    if other_clocks and (
-        not zone_known
-        or not believed
-        or (not tilted and abs(ahead) >= 1 and cost < tracks[0].cost - _CLEARLY)
-    ):
-        return Attempt(doubt=clock_doubt(ahead, site, zone_known), contradicted=True)
+    if rivals and not (believed and tilted):
+        cost, words = min(rivals)
+        if not (zone_known and tracks) or cost < tracks[0].cost - _CLEARLY:
+            return Attempt(doubt=words, contradicted=True)
     if not believed:
         return Attempt()
     if len(tracks) > 1 and tracks[1].cost < tracks[0].cost + _CLEARLY / 2:
@@ -239,6 +253,12 @@ def _refined(
     error, uncertainty = float(np.median(np.concatenate(unseen))), sky_uncertainty(fit, size)
     if error > MAX_ERROR or uncertainty > MAX_UNCERTAINTY:
         return attempt
+    if fit.model.tilt > _FORCED_TILT and not tilted:
+        doubt = (
+            f"the {body}'s track doesn't fit a level camera. The likely cause is a wrong clock, "
+            "zone or site. If the camera does lean, add --tilted"
+        )
+        return Attempt(doubt=doubt, contradicted=True)
     used = [shots[index] for index in seen.tolist()]
     found = Orientation(
         fit.model, body, used, vectors, places, np.arange(len(seen)), error, uncertainty

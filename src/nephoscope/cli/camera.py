@@ -7,6 +7,7 @@ from typer import Option
 from nephoscope.cli import options
 from nephoscope.cli.terminal import tell
 from nephoscope.frames.clock import Clock
+from nephoscope.geometry.directions import separation
 from nephoscope.geometry.lens import Projection
 from nephoscope.geometry.site import Site
 from nephoscope.pipeline.analyzer import Analyzer
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 NAMED_FRAMES = 3
 #: A lean of more degrees than this is worth a word, as a small error of clock or site gives one.
 NOTED_TILT = 3
+#: Degrees. An hour's error of the clock hides in a track as short as this.
+SHORT_TRACK = 20
 
 
 def camera(
@@ -102,6 +105,8 @@ def _describe(calibration: "Calibration", site_given: bool) -> None:
             f"North is {lens.roll:.1f} degrees clockwise from the top{', mirrored' * lens.mirror}; "
             f"the lens leans by {lens.tilt:.1f} degrees."
         )
+        if separation(found.vectors[:1], found.vectors).max() < SHORT_TRACK:
+            tell("So short a track can't show a wrong clock or site. Check both.")
         if lens.tilt > NOTED_TILT:
             tell(
                 "If the camera is level, the clock, its zone or the site is likely a little wrong."

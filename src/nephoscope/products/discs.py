@@ -24,7 +24,9 @@ def find_discs(image: Image.Image, where: Region) -> Numbers:
     from scipy import ndimage
 
     grey = ndimage.uniform_filter(whiteness(np.asarray(image)).astype(np.float32), 3)
-    if not where.any() or (peak := grey[where].max()) < CONTRAST * np.median(grey[where]):
+    peak, usual = (grey[where].max(), np.median(grey[where])) if where.any() else (0, 1)
+    # The brightest part of an overcast is neither white nor far brighter than the rest.
+    if peak < usual * (CONTRAST if peak >= BURNT * 255 else 2):
         return np.zeros((0, 2))
     # Some sensors turn the sun's very middle black.
     patches, count = ndimage.label(ndimage.binary_fill_holes(grey >= BURNT * peak) & where)

@@ -1,0 +1,273 @@
+"""`camera` on rendered skies whose true model is known, and on real ones."""
+
+import shutil
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pytest
+from PIL import Image
+from support import REPO, rows_in, run
+
+from nephoscope import Analyzer, Camera, NephoscopeError
+from nephoscope.geometry.camera_model import CameraModel
+from nephoscope.geometry.directions import refracted, separation, unit_vectors
+from nephoscope.geometry.moon import moon_direction
+from nephoscope.geometry.site import Site
+from nephoscope.geometry.sun import sun_direction
+from nephoscope.pictures.rendered import render_sky
+from nephoscope.pictures.starry import render_day, render_night
+
+SITE, SIZE = Site(latitude=48.2, longitude=16.4), (640, 480)
+AT_SITE = "--latitude", 48.2, "--longitude", 16.4
+TRUE = CameraModel(
+    x=330, y=236, focal_length=150, roll=203, tilt=2, tilt_azimuth=70, distortion=(-0.02,)
+)
+NIGHT, MORNING = datetime(2024, 1, 11, 21, tzinfo=UTC), datetime(2024, 6, 20, 7, tzinfo=UTC)
+SKY = unit_vectors(np.arange(0, 360, 30), np.array([[25], [50], [75]])).reshape(-1, 3)
+
+
+def changed(**settings):
+    return TRUE.model_copy(update=settings)
+
+
+def save(folder, render, time, model=TRUE):
+    folder.mkdir(exist_ok=True)
+    path = folder / f"sky_{time:%Y%m%d_%H%M%S}.jpg"
+    render(model, time, SITE, SIZE, time.hour).save(path, quality=92)
+    return path
+
+
+def orient(source, folder, *arguments, status=0):
+    arguments = arguments or (*AT_SITE, "--timezone", "UTC")
+    return run("camera", source, "-o", folder / "camera.toml", *arguments, status=status).err
+
+
+def error(folder, true=TRUE):
+    places = true.project(SKY)
+    seen = ((places > 0) & (places < SIZE)).all(1)
+    found = Camera.load(str(folder / "camera.toml")).direction(*places[seen].T)
+    return separation(unit_vectors(*found), SKY[seen]).max()
+
+
+@pytest.fixture(scope="module")
+def night(tmp_path_factory):
+    return save(tmp_path_factory.mktemp("night"), render_night, NIGHT)
+
+
+@pytest.fixture(scope="module")
+def day(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("day")
+    for hour in range(6):
+        save(folder, render_day, MORNING + timedelta(hours=1.5 * hour), changed(tilt=0))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def profile(night, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("profile")
+    orient(night, folder)
+    with (folder / "camera.toml").open("a") as file:
+        file.write("\n[regions.west]\nazimuth = 270\nelevation = 45\nradius = 15\n")
+        file.write("[regions.m42]  # my target\nra = 83.8\ndec = -5.4\nradius = 8\n")
+    return folder / "camera.toml"
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"mirror": True, "roll": 17}, {"focal_length": 290, "x": 300}, {"stretch": 0.92}],
+    ids=["plain", "mirrored", "cropped", "oblong pixels"],
+)
+def test_one_clear_night_frame_is_enough(tmp_path, settings):
+    said = orient(save(tmp_path / "frames", render_night, NIGHT, changed(**settings)), tmp_path)
+    assert "stars in 1 frame" in said and "degrees" in said
+    assert error(tmp_path, changed(**settings)) < 0.15
+
+
+def test_the_circle_is_the_horizon_and_the_preview_shows_the_stars(profile):
+    circle = Camera.load(profile).profile.circle
+    assert circle.radius == pytest.approx(150 * np.pi / 2 * (1 - 0.02 * (np.pi / 2) ** 2), abs=2)
+    red, green, _ = np.asarray(Image.open(profile.with_name("camera-preview.overlay.jpg")), int).T
+    assert (green > red + 60).sum() > 1000
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((*AT_SITE, "--timezone", "+01:00"), "1.2 h behind the sky"),
+        ((*AT_SITE, "--timezone", "-07:00"), "--timezone"),
+        (AT_SITE, "suggests a clock at UTC+00:00"),
+        (("--latitude", -48.2, "--longitude", 16.4, "--timezone", "UTC"), "latitude 49"),
+        (("--latitude", 38.2, "--longitude", 16.4, "--timezone", "UTC"), "wrong site"),
+        (("--latitude", 48.2, "--longitude", -16.4, "--timezone", "UTC"), "longitude's sign"),
+    ],
+)
+def test_the_stars_show_up_a_wrong_clock_or_site(night, tmp_path, arguments, cause):
+    assert cause in orient(night, tmp_path, *arguments, status=2)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_camera_that_leans_must_say_so(tmp_path):
+    leaning = changed(tilt=30, tilt_azimuth=180)
+    frame = save(tmp_path / "frames", render_night, NIGHT, leaning)
+    assert "--tilted" in orient(frame, tmp_path, status=2)
+    orient(frame, tmp_path, *AT_SITE, "--timezone", "UTC", "--tilted")
+    assert error(tmp_path, leaning) < 0.15
+
+
+@pytest.mark.parametrize("cover", [0, 1])
+def test_made_up_stars_and_cloud_orient_nothing(tmp_path, cover):
+    render_sky(cover, 1, night=True).image.save(tmp_path / "20240111_210000.jpg")
+    assert "Can't orient" in orient(tmp_path, tmp_path, status=2)
+
+
+def test_the_newest_pointing_is_taken(tmp_path):
+    for hour, roll in enumerate((190, 190, 203)):
+        save(tmp_path / "frames", render_night, NIGHT + timedelta(hours=hour), changed(roll=roll))
+    assert "Left out 2, the camera has been turned" in orient(tmp_path / "frames", tmp_path)
+    assert error(tmp_path) < 0.15
+
+
+def test_six_sunny_frames_are_enough(day, tmp_path):
+    assert "sun's track in 6 frame" in orient(day, tmp_path)
+    assert error(tmp_path, changed(tilt=0)) < 1
+    for row in run("analyze", day, "--camera", tmp_path / "camera.toml").rows:
+        sun = refracted(sun_direction(datetime.fromisoformat(row["time"]), SITE))
+        place = float(row["sun_x"]), float(row["sun_y"])
+        assert place == pytest.approx(changed(tilt=0).project(sun), abs=2)
+        assert (row["sun_visible"], row["stars_seen"]) == ("true", "")
+
+
+def test_the_sun_shows_up_a_wrong_zone(day, tmp_path):
+    assert "2.0 h behind" in orient(day, tmp_path, *AT_SITE, "--timezone", "+02:00", status=2)
+
+
+def test_the_moon_orients_a_camera_that_sees_no_stars(tmp_path):
+    level, rng = changed(tilt=0), np.random.default_rng(0)
+    rays = np.nan_to_num(level.unproject(np.arange(640) + 0.5, np.arange(480)[:, None] + 0.5))
+    for hour in range(8):
+        time = datetime(2024, 1, 24, 19, tzinfo=UTC) + timedelta(hours=hour)
+        glare = (
+            255 * (2.5 / (0.1 + separation(rays, refracted(moon_direction(time, SITE)[0])))) ** 2
+        )
+        grey = (45 + glare) * (rays[..., 2] > 0) + rng.normal(3, 1, glare.shape)
+        Image.fromarray(grey.clip(0, 255).astype("u1")).save(tmp_path / f"{time:%Y%m%d_%H%M%S}.png")
+    assert "moon's track" in orient(tmp_path, tmp_path)
+    assert error(tmp_path, level) < 1
+
+
+def test_orienting_again_keeps_comments_regions_site_and_zone(night, profile, tmp_path):
+    mine = "# Cleaned in May.\nname = 'roof'\n" + profile.read_text().replace("roll = ", "roll = 1")
+    (tmp_path / "camera.toml").write_text(mine)
+    orient(night, tmp_path, "--overwrite")
+    text = (tmp_path / "camera.toml").read_text()
+    assert "# Cleaned in May.\nname = 'roof'" in text and "[regions.m42]  # my target" in text
+    assert error(tmp_path) < 0.15
+
+
+def test_a_failure_leaves_an_oriented_profile_alone(profile, frames, tmp_path):
+    shutil.copy(profile, tmp_path)
+    assert "Can't orient" in orient(frames, tmp_path, "--overwrite", status=2)
+    assert (tmp_path / "camera.toml").read_text() == profile.read_text()
+
+
+def clouded(picture, azimuth, elevation, radius):
+    """A lit cloud over that part of the sky."""
+    rays = TRUE.unproject(np.arange(640) + 0.5, np.arange(480)[:, None] + 0.5)
+    inside = (separation(rays, unit_vectors(azimuth, elevation)) < radius) & (rays[..., 2] > 0)
+    cloud = render_sky(1, 3, 640, night=True).image.resize((1280, 960)).crop((320, 240, 960, 720))
+    return Image.composite(cloud, picture, Image.fromarray(inside))
+
+
+def test_rows_tell_stars_and_regions(profile):
+    analyzer, time = Analyzer(camera=profile), NIGHT + timedelta(hours=1)
+    picture = render_night(TRUE, time, SITE, SIZE)
+    clear = analyzer.analyze(picture, time=time)
+    assert clear.stars_seen > 0.95 and clear.cover_west < 0.1 and clear.sun_visible is None
+    part = analyzer.analyze(clouded(picture, 270, 45, 25), time=time)
+    assert 0.6 < part.stars_seen < 0.95 and part.row()["cover_west"] > 0.8 and part.cover_m42 < 0.1
+    assert part.cover_toward(270, 45, 15) == part.cover_west
+    assert part.cover_toward(ra=83.8, dec=-5.4, radius=8) == part.cover_m42
+    assert part.cover_toward(90, 45, 0.1) == 0
+    assert part.cover_toward(ra=0, dec=-80) is None
+    assert analyzer.analyze(clouded(picture, 0, 90, 90), time=time).stars_seen < 0.05
+    undated = analyzer.analyze(picture)
+    assert (undated.stars_seen, undated.cover_m42) == (None, None) and undated.cover_west < 0.1
+    with pytest.raises(NephoscopeError, match="azimuth and elevation"):
+        part.cover_toward(azimuth=3, dec=4)
+
+
+def test_hot_pixels_are_no_stars(profile):
+    rng = np.random.default_rng(0)
+    pixels = np.array(clouded(render_night(TRUE, NIGHT, SITE, SIZE), 0, 90, 90))
+    pixels[rng.random(pixels.shape[:2]) < 0.015] = 255
+    assert (Analyzer(camera=profile).analyze(pixels, time=NIGHT).stars_seen or 0) <= 0.15
+
+
+@pytest.mark.parametrize(("render", "time"), [(render_night, NIGHT), (render_day, MORNING)])
+def test_a_turned_camera_gives_no_directions(profile, render, time):
+    sky = Analyzer(camera=profile).analyze(render(changed(roll=243), time, SITE, SIZE), time=time)
+    assert "has been turned" in sky.detail and 20 < sky.turned_by < 40
+    assert (sky.stars_seen, sky.sun_x, sky.sun_visible, sky.cover_west) == (None,) * 4
+    assert sky.cloud_cover < 0.1
+
+
+def test_the_sun_behind_the_horizon_mask_is_unknown(profile, tmp_path):
+    shutil.copy(profile, tmp_path)
+    Image.fromarray(np.uint8(np.arange(640) < 330)[None].repeat(480, 0) * 255).save(
+        tmp_path / "camera-horizon.mask.png"
+    )
+    sky = Analyzer(camera=tmp_path / "camera.toml").analyze(
+        render_day(TRUE, MORNING, SITE, SIZE), time=MORNING
+    )
+    assert sky.sun_x > 330 and sky.sun_visible is None
+
+
+def test_overlays_mark_north_and_the_regions(night, profile, tmp_path):
+    run("analyze", night, "--camera", profile, "--overlays", tmp_path)
+    red, green, _ = np.moveaxis(np.asarray(Image.open(next(tmp_path.iterdir())), int), 2, 0)
+    x, y = TRUE.project(unit_vectors(270, 60)).astype(int)
+    assert (green - red)[y - 2 : y + 3, x - 2 : x + 3].max() > 40
+    x, y = TRUE.project(unit_vectors(0, 4)).astype(int)
+    assert (red[y - 8 : y + 8, x - 8 : x + 8] > 200).sum() > 10
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[regions.basis]\nra = 1\ndec = 2", "can't name a column"),
+        ("[regions.a_5min]\nra = 1\ndec = 2", "can't name a column"),
+        ("[regions.a]\nra = 1\nelevation = 2", "or else ra and dec"),
+        ("[regions.a]\nazimuth = 1\nelevation = 2", r"need \[orientation\]"),
+        ("[orientation]\nx = 1\ny = 2\nfocal_length = 3", "need frame_size"),
+    ],
+)
+def test_a_wrong_setting_is_named(tmp_path, text, cause):
+    (tmp_path / "a.toml").write_text(text)
+    with pytest.raises(NephoscopeError, match=cause):
+        Camera.load(tmp_path / "a.toml")
+
+
+def test_a_released_profile_keeps_its_name_and_hash(sky):
+    analyzer = Analyzer(camera=REPO / "tests/released/profile/roof.toml")
+    found = analyzer.analyze(sky.image)
+    assert (found.camera, found.cover_basis) == ("roof@21b0fe6d1af1", "solid_angle")
+
+
+def test_real_nights(data, tmp_path):
+    folder, site = data / "nights/lowell", ("--latitude", 34.744, "--longitude", -111.422)
+    for overcast in ("007", "011", "014"):
+        orient(folder / f"{overcast}.fits.bz2", tmp_path, *site, status=2)
+    orient(folder / "005.fits.bz2", tmp_path, *site)
+    rows = run("analyze", folder, "--camera", tmp_path / "camera.toml").rows
+    seen = {row["path"][-12:-9]: float(row["stars_seen"]) for row in rows}
+    assert min(seen[each] for each in ("004", "013", "016")) >= 0.8
+    assert max(seen[each] for each in ("007", "014")) <= 0.25
+
+
+def test_a_real_mirror_sees_the_sun_shine(data, tmp_path):
+    frames = sorted((data / "sequences/tsi/frames").iterdir())
+    site = "--latitude", 36.605, "--longitude", -97.485, "--timezone", "UTC"
+    assert "mirrored" in run("camera", *frames[::32], "-o", tmp_path / "a.toml", *site).err
+    truth = {row["time"]: row["sun_visible"] for row in rows_in(data / "sequences/tsi/sun.csv")}
+    rows = run("analyze", *frames[5::16], "--camera", tmp_path / "a.toml").rows
+    assert np.mean([truth[row["time"]] in ("", row["sun_visible"]) for row in rows]) >= 0.95
