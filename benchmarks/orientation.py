@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -87,16 +88,18 @@ def lenghu(data: Path, scratch: Path) -> None:
             found.append((time, frame, place.alone(frame)))
     solved = [each for each in found if each[2]]
     errors = []
-    for (time, frame, one), (later, after, other) in zip(solved, solved[1:], strict=False):
+    for (time, frame, one), (later, after, other) in pairwise(solved):
         if (later - time).total_seconds() < 12 * 3600:
             errors.append(np.median(misses(one.model, other.vectors, other.places)))
             seen += [sky.stars_seen or 0 for sky in place.rows(place.profile([frame]), [after])]
     print(f"lenghusky8: {len(solved)} of {len(found)} clear nights solve alone")
     print(
-        f"  on the night's next frame: median {np.median(errors):.2f}, at most {max(errors):.2f} degrees"
+        f"  on the night's next frame: median {np.median(errors):.2f}, "
+        f"at most {max(errors):.2f} degrees"
     )
     print(
-        f"  stars_seen there: median {np.median(seen):.2f}, 0.8 or more on {np.mean(np.array(seen) >= 0.8):.0%} of {len(seen)}"
+        f"  stars_seen there: median {np.median(seen):.2f}, "
+        f"0.8 or more on {np.mean(np.array(seen) >= 0.8):.0%} of {len(seen)}"
     )
 
 
@@ -121,9 +124,8 @@ def sun(data: Path, scratch: Path) -> None:
             ]
             agree = Counter(stated == ours for stated, ours in pairs if stated)
             print(f"{name}: sun_visible agrees on {agree[True]} of {agree.total()}")
-        print(
-            f"{name}: the sun is missed by a median of {np.median(misses(camera.model(), vectors, places)):.2f} degrees"
-        )
+        miss = np.median(misses(camera.model(), vectors, places))
+        print(f"{name}: the sun is missed by a median of {miss:.2f} degrees")
 
 
 def speed(data: Path, scratch: Path) -> None:

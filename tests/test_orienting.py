@@ -85,7 +85,7 @@ def test_one_clear_night_frame_is_enough(tmp_path, settings):
 
 def test_the_circle_is_the_horizon_and_the_preview_shows_the_stars(profile):
     circle = Camera.load(profile).profile.circle
-    assert circle.radius == pytest.approx(150 * np.pi / 2 * (1 - 0.02 * (np.pi / 2) ** 2), abs=2)
+    assert circle.radius == pytest.approx(150 * np.pi / 2 * (1 - 0.02 * (np.pi / 2) ** 2), abs=3)
     red, green, _ = np.asarray(Image.open(profile.with_name("camera-preview.overlay.jpg")), int).T
     assert (green > red + 60).sum() > 1000
 

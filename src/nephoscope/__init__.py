@@ -1,5 +1,8 @@
 """Sky type, cloud mask and cloud cover from ground-based sky cameras."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from nephoscope.errors import NephoscopeError
 from nephoscope.frames.clock import Clock
 from nephoscope.pipeline.analyzer import Analyzer, analyze
@@ -8,6 +11,13 @@ from nephoscope.profiles.camera import Camera
 from nephoscope.sky.cover import CLEAR, CLOUD, NO_SKY
 from nephoscope.sky.types import SKY_TYPES
 from nephoscope.version import __version__
+
+if TYPE_CHECKING:
+    from nephoscope import climatology
+    from nephoscope.climatology import read_results
+
+#: Imported on first use, so that analysing a frame pays for none of them: each name's module.
+_LATE = {"climatology": "climatology", "read_results": "climatology"}
 
 __all__ = [
     "CLEAR",
@@ -21,4 +31,13 @@ __all__ = [
     "Observation",
     "__version__",
     "analyze",
+    "climatology",
+    "read_results",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LATE:
+        raise AttributeError(f"module 'nephoscope' has no attribute '{name}'")
+    module = import_module(f"nephoscope.{_LATE[name]}")
+    return module if name == _LATE[name] else getattr(module, name)

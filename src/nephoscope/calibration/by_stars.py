@@ -101,14 +101,14 @@ def _fitted(solved: Sequence[_Solved], kept: slice = slice(None)) -> Fit:
     vectors = np.concatenate([each.vectors for each in solved])[kept]
     places = np.concatenate([each.places for each in solved])[kept]
     noise = max(np.radians(np.median(misses(guess, vectors, places))) * guess.focal_length, 0.1)
-    round_pixels = fit_model(guess, vectors, places, noise, lens_priors(guess))
-    stretched = fit_model(
-        round_pixels.model, vectors, places, noise, {**lens_priors(guess), "stretch": 0.05}
+    priors = dict(lens_priors(guess))
+    stretched = fit_model(guess, vectors, places, noise, priors)
+    del priors["stretch"]
+    square = fit_model(
+        stretched.model.model_copy(update={"stretch": 1}), vectors, places, noise, priors
     )
-    before, after = (
-        np.median(misses(each.model, vectors, places)) for each in (round_pixels, stretched)
-    )
-    return stretched if after < 0.85 * before else round_pixels
+    before, after = (np.median(misses(each.model, vectors, places)) for each in (square, stretched))
+    return stretched if after < 0.85 * before else square
 
 
 def _apart(one: _Solved, other: _Solved) -> float:

@@ -42,7 +42,14 @@ def lens_priors(model: CameraModel) -> Priors:
     """What is free when stars fix a camera. Real lenses' distortions lie well within these."""
     centre = 0.2 * model.focal_length
     pointing = dict.fromkeys(("roll", "lean_east", "lean_north"), FREE)
-    return pointing | {"x": centre, "y": centre, "scale": 0.4, "k1": 0.05, "k2": 0.01}
+    return pointing | {
+        "x": centre,
+        "y": centre,
+        "scale": 0.4,
+        "k1": 0.05,
+        "k2": 0.01,
+        "stretch": 0.04,
+    }
 
 
 def pair_up(

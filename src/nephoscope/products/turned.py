@@ -9,8 +9,8 @@ from nephoscope.products.discs import BURNT, find_discs, whiteness
 from nephoscope.products.points import STAR_SIDE, star_picture
 from nephoscope.products.scene import Scene
 from nephoscope.products.stars import IN_PLACE, star_field
-from nephoscope.products.sun import apparent_sun
-from nephoscope.sky.cover import CLEAR, NO_SKY
+from nephoscope.products.sun import AUREOLE, apparent_sun
+from nephoscope.sky.cover import CLEAR
 
 #: Stars are sought afresh when fewer than this share are in place, under less cover than this.
 _FEW_STARS, _SOME_GAPS = 0.5, 0.9
@@ -44,7 +44,7 @@ def _by_stars(scene: Scene) -> float | None:
 
 
 def _by_sun(scene: Scene) -> float | None:
-    """Its place is in clear sky and dim, and there is a wide burnt-out disc elsewhere."""
+    """Its place is in clear sky and dim, and all that is burnt out is one disc elsewhere."""
     sun, camera, mask = apparent_sun(scene), scene.camera, scene.mask
     if sun is None or sun[2] < np.sin(np.radians(15)) or camera is None or mask is None:
         return None
@@ -61,8 +61,8 @@ def _by_sun(scene: Scene) -> float | None:
     if not len(discs):
         return None
     disc = camera.model(size).unproject(*discs[0])
-    core = camera.rays(size) @ disc.astype(np.float32) > np.cos(np.radians(2))
-    # The model calls the sun's own disc no sky, and a bright cloud cloud.
-    if not core.any() or burnt[core].mean() < 0.8 or np.mean(mask[core] == NO_SKY) < 0.3:
+    nearness = camera.rays(size) @ disc.astype(np.float32)
+    core, glare = (nearness > np.cos(np.radians(each)) for each in (1.5, AUREOLE))
+    if not core.any() or burnt[core].mean() < 0.8 or burnt[glare].sum() < 0.9 * burnt.sum():
         return None
     return round(float(separation(disc, sun)), 1)
