@@ -17,6 +17,7 @@ from nephoscope.networks.colour_path import ColourPath
 from nephoscope.networks.registry import build_network, learnable
 from nephoscope.networks.rep_block import RepBlock
 from nephoscope.networks.settings import CloudRVESettings, NetworkSettings, Tasks
+from nephoscope.networks.stem import brightened
 from nephoscope.training.data.batches import as_images
 from nephoscope.training.export import to_onnx
 from nephoscope.training.recipe import read_recipe
@@ -111,6 +112,7 @@ SMALL = "mobilenetv3_small_050"
         {"cloudy_net": {"encoder": SMALL, "decoder_skips": "add", "decoder_widths": [8] * 5}},
         {"cloudy_net": {"encoder": SMALL, "levels": 2, "level_weights": [0.3, 0.7]}},
         {"cloudy_net": {"encoder": SMALL, "attention_heads": 0}, "size": 75},
+        {"cloudy_net": {"encoder": SMALL, "texture_stem": True, "brighten": True}, "size": 100},
     ],
     ids=str,
 )
@@ -131,13 +133,36 @@ def test_pruning_a_block_that_cant_go_names_it(block):
 
 def test_the_colour_paths_contrasts_are_zero_on_an_even_sky():
     path, images = (
-        ColourPath(8),
+        ColourPath(8, 2),
         torch.tensor([0.3, 0.5, 0.8]).view(1, 3, 1, 1).repeat(1, 1, 32, 32),
     )
     before = path(images, torch.zeros(1, 8, 8, 8))
     path.kernels.data[8:] *= 2
     after = path(images, torch.zeros(1, 8, 8, 8))
     assert torch.allclose(before[..., 2:-2, 2:-2], after[..., 2:-2, 2:-2], atol=1e-4)
+
+
+@pytest.mark.parametrize("block", [2, 3])
+def test_the_colour_path_answers_in_training_as_it_does_afterwards(block):
+    path, images, context = ColourPath(8, block), torch.rand(2, 3, 36, 36), torch.rand(2, 8, 6, 6)
+    path.decide.weight.data.normal_()
+    torch.testing.assert_close(path(images, context), path.eval()(images, context))
+
+
+def test_a_dark_frame_is_brightened_and_a_bright_one_left_alone():
+    bright = 0.4 + 0.2 * torch.rand(1, 3, 48, 48)
+    same, dark = brightened(torch.cat([bright, bright / 4]))
+    assert torch.equal(same, bright[0]) and 0.3 < dark.mean() < 0.4
+
+
+def test_an_exported_network_takes_any_number_of_frames():
+    network = built(size=96, cloudy_net={"encoder": SMALL, "texture_stem": True, "brighten": True})
+    frames = np.random.default_rng(0).integers(256, size=(3, 96, 96, 3), dtype=np.uint8)
+    frames[1] //= 8
+    content = to_onnx(as_if_trained(network, 0, 0.1), frames[:1]).SerializeToString()
+    (together,) = open_session(content, None).run(["mask"], {"pixels": frames})
+    (alone,) = open_session(content).run(["mask"], {"pixels": frames[1:2]})
+    np.testing.assert_allclose(together[1:2], alone, atol=1e-3)
 
 
 @pytest.mark.parametrize("path", sorted((REPO / "recipes").rglob("*.toml")), ids=lambda p: p.stem)

@@ -19,7 +19,8 @@ from nephoscope.training.augmentation.plain import ANY_SKY, Example, Opinion
 from nephoscope.training.augmentation.skies import FAINTEST_BY_DAY
 from nephoscope.training.data.batches import collate
 from nephoscope.training.distillation.teacher import teach
-from nephoscope.training.losses import batch_loss
+from nephoscope.training.hardware import hasten_grouped_convolutions
+from nephoscope.training.losses import batch_loss, mask_loss
 from nephoscope.training.optimiser import rate_factor
 from nephoscope.training.progress import Silence
 from nephoscope.training.recipe import TeacherSettings, TrainingSettings
@@ -133,13 +134,61 @@ def test_cloudrves_rate_rises_and_falls_in_straight_lines():
 def test_made_up_cameras_keep_masks_true(sky):
     """Cloud, as they label it, stays brighter in red than the clear sky beside it."""
     example, brighter = Example(np.asarray(sky.image), sky.mask, 0, 1), []
-    for seed in range(80):
-        seen = through_another_camera(example, example, np.random.default_rng(seed))
-        assert set(np.unique(seen.mask)) <= {0, 1, 2, 255}
+    for seed in range(120):
+        seen = through_another_camera(example, example, 288, np.random.default_rng(seed))
+        assert set(np.unique(seen.mask)) <= {0, 1, 2, ANY_SKY, 255}
         clear, cloud = (seen.pixels[..., 0][seen.mask == value] for value in (1, 2))
-        if min(clear.size, cloud.size) > 2000:
+        # At dusk and on a dark site, cloud may be the darker.
+        if seen.daylight == 1 and min(clear.size, cloud.size) > 1000:
             brighter.append(np.median(cloud) > np.median(clear))
     assert len(brighter) > 40 and np.mean(brighter) > 0.95
+
+
+def test_made_up_nights_are_night_and_an_obscured_lens_has_no_type(sky):
+    example = Example(np.asarray(sky.image), sky.mask, 0, 1)
+    seen = [
+        through_another_camera(example, example, 144, np.random.default_rng(seed), obscured=0.5)
+        for seed in range(120)
+    ]
+    assert {each.daylight for each in seen} == {each.lens_obscured for each in seen} == {-1, 0, 1}
+    assert {each.label for each in seen if each.lens_obscured or each.daylight != 1} == {-1}
+
+
+@pytest.mark.parametrize(("kernel", "stride", "side"), [(3, 1, 8), (3, 2, 9), (5, 2, 8), (7, 1, 5)])
+def test_hastened_convolutions_learn_the_same(kernel, stride, side):
+    torch.manual_seed(0)
+    layer = torch.nn.Conv2d(16, 16, kernel, stride, kernel // 2, groups=16)
+    maps = torch.randn(2, 16, side, side, requires_grad=True)
+    expected = torch.autograd.grad(layer(maps).square().sum(), [maps, *layer.parameters()])
+    hasten_grouped_convolutions(layer)
+    with torch.autocast("cpu"):
+        loss = layer(maps).float().square().sum()
+    for found, exact in zip(
+        torch.autograd.grad(loss, [maps, *layer.parameters()]), expected, strict=True
+    ):
+        torch.testing.assert_close(found, exact, atol=0.03 * float(exact.abs().max()), rtol=0)
+
+
+def test_the_mask_loss_and_its_gradient_are_cross_entropys():
+    torch.manual_seed(0)
+    logits = torch.randn(2, 3, 6, 6, requires_grad=True)
+    masks = torch.tensor([0, 1, 2, ANY_SKY, 255], dtype=torch.uint8)[torch.randint(5, (2, 6, 6))]
+    none, clear, cloud = logits.softmax(1).unbind(1)
+    right = [none[masks == 0], clear[masks == 1], cloud[masks == 2], (1 - none)[masks == ANY_SKY]]
+    losses = mask_loss(logits, masks), -torch.cat(right).log().mean()
+    torch.testing.assert_close(*losses)
+    torch.testing.assert_close(*(torch.autograd.grad(each, logits)[0] for each in losses))
+
+
+def test_a_folder_of_obscured_frames_teaches_the_flag_and_is_no_class(dataset, tmp_path):
+    for label, name in (("clear", "clear"), ("cumulus", "cumulus"), ("strato", "lens_obscured")):
+        (tmp_path / "set" / name).mkdir(parents=True)
+        for image in dataset.glob(f"images/{label}*"):
+            shutil.copy(image, tmp_path / "set" / name)
+    analyzer = Analyzer(train_tiny(tmp_path / "set", tmp_path / "run", "--epochs", 10))
+    assert analyzer.model.card.classes == ("cumulus", "clear")
+    assert analyzer.analyze(dataset / "images/stratocumulus0.png").lens_obscured is True
+    assert analyzer.analyze(dataset / "images/clear0.png").lens_obscured is False
 
 
 def test_a_lifted_cloud_is_opaque_where_it_was_labelled(sky):
@@ -160,18 +209,25 @@ def test_trust_weighs_a_label_against_the_teachers_vote(trust, chances):
     assert loss == pytest.approx(-np.log(chances).mean())
 
 
-def test_a_teacher_fills_gaps_and_leaves_labels(sky, monkeypatch):
+def test_a_teacher_fills_gaps_and_leaves_labels(sky, monkeypatch, tmp_path):
     import timm
 
     untrained = timm.create_model("test_vit", img_size=64)
-    monkeypatch.setattr("nephoscope.training.distillation.teacher.timm_model", lambda *_: untrained)
+    monkeypatch.setattr(
+        "nephoscope.training.distillation.features.timm_model", lambda *_: untrained
+    )
     monkeypatch.setattr("nephoscope.training.distillation.teacher.PROBE_STEPS", 80)
     whole = Example(np.asarray(sky.image), sky.mask, 0)
     gappy = replace(whole, mask=sky.mask.copy(), label=1)
     gappy.mask[150:300, 150:300] = 255
     tasks = Tasks(classes=("a", "b"), masks=True)
-    first, second = teach([whole, gappy], tasks, TeacherSettings(size=64), Silence())
+    settings = TeacherSettings(size=64, cache=str(tmp_path))
+    first, second = teach([whole, gappy], tasks, settings, Silence())
     filled = (gappy.mask == 255) & (second.mask < ANY_SKY)
     assert filled.sum() > 10_000 and np.mean(second.mask[filled] == sky.mask[filled]) > 0.95
     assert (first.mask == sky.mask).all()
     assert first.opinion.votes.sum() == pytest.approx(1)
+    monkeypatch.setattr("nephoscope.training.distillation.features.timm_model", None)
+    np.testing.assert_array_equal(
+        teach([whole, gappy], tasks, settings, Silence())[1].mask, second.mask
+    )

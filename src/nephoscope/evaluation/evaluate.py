@@ -10,7 +10,7 @@ from nephoscope.datasets.splits import SplitSettings, assign_splits
 from nephoscope.datasets.survey import survey
 from nephoscope.errors import DatasetError
 from nephoscope.evaluation.scores import Scores, score
-from nephoscope.evaluation.verdicts import Verdict, judge
+from nephoscope.evaluation.verdicts import Verdict, judge, type_of
 from nephoscope.inference.model import Model
 from nephoscope.pipeline.analyzer import Analyzer
 
@@ -26,7 +26,7 @@ class Evaluation:
 def can_score(model: Model, samples: Sequence[Sample]) -> list[Sample]:
     """The samples that have a label of a kind that the model gives."""
     typed, masked = "type" in model.outputs, "mask" in model.outputs
-    return [each for each in samples if (typed and each.label) or (masked and each.mask)]
+    return [each for each in samples if (typed and type_of(each)) or (masked and each.mask)]
 
 
 def _samples_in(dataset: Dataset, split: str) -> Sequence[Sample]:
@@ -61,7 +61,7 @@ def evaluate_samples(
 ) -> Evaluation:
     model = analyzer.model
     if not (usable := can_score(model, samples)):
-        gives = " and ".join(f"{name}s" for name in model.outputs if name != "daylight")
+        gives = " and ".join(f"{name}s" for name in model.outputs if name in ("type", "mask"))
         raise DatasetError(f"The model gives {gives}; '{split}' of {dataset.name} has none.")
     surveyed = survey(dataset, usable)
     if surveyed.unreadable:

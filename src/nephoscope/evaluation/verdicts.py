@@ -1,7 +1,7 @@
 """A model's answers set against a dataset's labels, frame by frame."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from nephoscope.datasets.sample import Sample
 from nephoscope.datasets.survey import true_cover
 from nephoscope.evaluation.metrics import Numbers, mask_scores
 from nephoscope.frames.decode import load_frame
+from nephoscope.inference.model import OBSCURED
 from nephoscope.parallel import ordered_map
 from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.pipeline.observation import Observation
@@ -47,6 +48,10 @@ class Verdict:
         return (float(self.true_cover < 0.5) if answer is None else answer) - self.true_cover
 
 
+def type_of(sample: Sample) -> str | None:
+    return None if (sample.label or "").casefold() == OBSCURED else sample.label
+
+
 def judge(analyzer: Analyzer, dataset: Dataset, samples: Sequence[Sample]) -> Iterator[Verdict]:
     model = analyzer.model
     spelling = {name.casefold(): name for name in model.card.classes}
@@ -54,7 +59,7 @@ def judge(analyzer: Analyzer, dataset: Dataset, samples: Sequence[Sample]) -> It
     def verdict(sample: Sample) -> Verdict:
         frame = load_frame(sample.image, model.card.size)
         sky = analyzer.analyze(frame, str(sample.image))
-        label = spelling.get(sample.label.casefold(), sample.label) if sample.label else None
+        label = spelling.get(named.casefold(), named) if (named := type_of(sample)) else None
         pixels = cover = None
         if sample.mask and "mask" in model.outputs:
             truth = dataset.read_mask(sample.mask, frame)
@@ -62,7 +67,7 @@ def judge(analyzer: Analyzer, dataset: Dataset, samples: Sequence[Sample]) -> It
             pairs = (truth * 3 + answer)[truth != UNLABELLED]
             pixels = np.bincount(pairs, minlength=9).reshape(3, 3).astype(np.float64)
             cover = true_cover(truth)
-        slim = replace(sky, draw_mask=None)
+        slim = sky.without_mask()
         return Verdict(sample, slim, label if spelling else None, pixels, cover)
 
     return ordered_map(verdict, samples)

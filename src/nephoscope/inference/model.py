@@ -15,7 +15,10 @@ from nephoscope.sky.cover import Pixels
 
 BUNDLED = Path(__file__).with_name("bundled")
 MODEL_FILE, WEIGHTS_FILE = "model.onnx", "weights.safetensors"
-INPUT_NAME = "pixels"
+#: The input is (batch, S, S, 3) bytes. Files from the first release take one frame only.
+INPUT_NAME, BATCH_NAME = "pixels", "batch"
+#: An output, and the label that teaches it. That label names no class.
+OBSCURED = "lens_obscured"
 PROVIDERS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider", "CPUExecutionProvider")
 
 ModelName = str | os.PathLike[str]
@@ -33,7 +36,8 @@ def model_path(model: ModelName) -> Path:
     return path
 
 
-def open_session(content: bytes) -> Any:
+def open_session(content: bytes, batch: int | None = 1) -> Any:
+    """For `batch` frames at a time, or with None for any number. A known one folds more away."""
     # It is read once, at import, and the default is to phone home.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -42,6 +46,8 @@ def open_session(content: bytes) -> Any:
     # A frame on each core is faster than every core on each frame.
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
+    if batch:
+        options.add_free_dimension_override_by_name(BATCH_NAME, batch)
     # Named one by one: the list of those available also holds one that calls a web service.
     providers = [each for each in PROVIDERS if each in onnxruntime.get_available_providers()]
     return onnxruntime.InferenceSession(content, options, providers=providers)
@@ -70,7 +76,10 @@ class Model:
         return cls(path.read_bytes(), path)
 
     def run(self, pixels: Pixels) -> Logits:
-        """(S, S, 3) to `type` (classes,), `mask` (3, S, S) and `daylight` (1,), as it has them."""
+        """(S, S, 3) to logits, as far as the model has them.
+
+        `type` is (classes,), `mask` is (3, S, S), and `daylight` and `lens_obscured` are (1,).
+        """
         results = self._session.run(None, {INPUT_NAME: pixels[None]})
         return {name: batch[0] for name, batch in zip(self.outputs, results, strict=True)}
 

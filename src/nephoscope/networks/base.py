@@ -16,9 +16,9 @@ Outputs = dict[str, Tensor]
 class SkyNetwork(nn.Module):
     """Takes RGB in 0..1, shaped (N, 3, S, S), and gives logits by name.
 
-    `type` is (N, classes), `mask` is (N, 3, S, S) and `daylight` is (N, 1). A network gives only
-    those that it was built for. With `segment`, only that many leading images get a mask, which
-    spares the decoder the samples that have none to learn from.
+    `type` is (N, classes), `mask` is (N, 3, S, S), and `daylight` and `lens_obscured` are (N, 1).
+    A network gives only those that it was built for. With `segment`, only that many leading images
+    get a mask, which spares the decoder the samples that have none to learn from.
     """
 
     #: Layers whose maps `explain` draws, by title.

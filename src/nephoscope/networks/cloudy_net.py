@@ -1,5 +1,6 @@
 """CloudY-Net (Atmosphere 14, 1405, 2023): one encoder, a mask branch and a type branch."""
 
+import torch
 from torch import Tensor, nn
 
 from nephoscope.networks.base import Outputs, SkyNetwork
@@ -7,6 +8,7 @@ from nephoscope.networks.decoder import Decoder
 from nephoscope.networks.encoders import build_encoder
 from nephoscope.networks.level_fusion import LevelFusion
 from nephoscope.networks.settings import NetworkSettings, Tasks
+from nephoscope.networks.stem import brightened
 
 
 class CloudYNet(SkyNetwork):
@@ -15,10 +17,12 @@ class CloudYNet(SkyNetwork):
     def __init__(self, settings: NetworkSettings, tasks: Tasks) -> None:
         super().__init__()
         own = settings.cloudy_net
+        self.brightens = own.brighten
         self.encoder = build_encoder(settings)
         channels = dict(zip(self.encoder.strides, self.encoder.channels, strict=True))
         self.decoder = Decoder(channels, own) if tasks.masks else None
         self.daylight = nn.Linear(channels[32], 1) if tasks.daylight else None
+        self.lens_obscured = nn.Linear(2 * channels[32], 1) if tasks.lens_obscured else None
         self.fusion = LevelFusion(channels, own) if tasks.classes else None
         if self.fusion is not None:
             self.dropout = nn.Dropout(settings.dropout)
@@ -29,6 +33,7 @@ class CloudYNet(SkyNetwork):
             }
 
     def forward(self, images: Tensor, segment: int | None = None) -> Outputs:
+        images = brightened(images) if self.brightens else images
         maps = dict(zip(self.encoder.strides, self.encoder(images), strict=True))
         outputs = {}
         if self.fusion is not None:
@@ -38,6 +43,9 @@ class CloudYNet(SkyNetwork):
                 outputs["summary"] = summary
         if self.daylight is not None:
             outputs["daylight"] = self.daylight(maps[32].mean((2, 3)))
+        if self.lens_obscured is not None:  # drops may wet only a part of the lens
+            pooled = torch.cat([maps[32].mean((2, 3)), maps[32].amax((2, 3))], 1)
+            outputs["lens_obscured"] = self.lens_obscured(pooled)
         if self.decoder is not None and segment != 0:
             if segment is not None and segment < len(images):
                 images = images[:segment]

@@ -9,6 +9,7 @@ from torch.nn import functional
 from nephoscope.networks.base import MASK_CLASSES, conv_block, resized
 from nephoscope.networks.colour_path import ColourPath
 from nephoscope.networks.settings import CloudYNetSettings
+from nephoscope.networks.stem import STRIDE
 
 
 def _convolutions(inputs: int, outputs: int, count: int) -> nn.Sequential:
@@ -68,7 +69,8 @@ class Decoder(nn.Module):
             )
         )
         self.head = nn.Conv2d(widths[-1], settings.colour_width or MASK_CLASSES, 1)
-        self.colour_path = ColourPath(settings.colour_width) if settings.colour_width else None
+        width, block = settings.colour_width, STRIDE if settings.texture_stem else 2
+        self.colour_path = ColourPath(width, block) if width else None
 
     def forward(self, images: Tensor, maps: Mapping[int, Tensor]) -> Tensor:
         """(N, 3, S, S) and maps by stride, to logits (N, 3, S, S)."""

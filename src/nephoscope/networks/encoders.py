@@ -1,6 +1,6 @@
 """Encoders: modules that declare `strides` and `channels`, and give one map for each."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,6 +12,7 @@ from nephoscope.errors import NephoscopeError
 from nephoscope.networks.base import Normalise
 from nephoscope.networks.cloudrve import CloudRVEEncoder
 from nephoscope.networks.settings import NetworkSettings
+from nephoscope.networks.stem import replace_stem
 
 LEVEL_STRIDES = (4, 8, 16, 32)
 
@@ -47,9 +48,11 @@ def normalise_for(model: Any) -> Normalise:
 class TimmEncoder(nn.Module):
     """Any timm model with maps at strides 4 to 32, picked by stride."""
 
-    def __init__(self, name: str, pretrained: bool, size: int, pruned: Sequence[str]) -> None:
+    def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
-        self.body = timm_model(name, pretrained, size, features_only=True)
+        own, size = settings.cloudy_net, settings.size
+        name, pruned = own.encoder, own.pruned
+        self.body = timm_model(name, settings.pretrained, size, features_only=True)
         self.normalise = normalise_for(self.body)
         info = self.body.feature_info
         self.positions = {stride: index for index, stride in enumerate(info.reduction())}
@@ -62,6 +65,8 @@ class TimmEncoder(nn.Module):
         with fetching(f"{name} without {', '.join(pruned)}" if pruned else name, False):
             for block in pruned:
                 self.body.set_submodule(block, nn.Identity(), strict=True)
+            if own.texture_stem:
+                replace_stem(self.body)
             with torch.no_grad():
                 maps = self.eval()(torch.zeros(1, 3, size, size))
         self.channels = tuple(each.shape[1] for each in maps)
@@ -85,7 +90,6 @@ def cloudrve_encoder(settings: NetworkSettings) -> CloudRVEEncoder:
 
 
 def build_encoder(settings: NetworkSettings) -> Encoder:
-    name = settings.cloudy_net.encoder
-    if name == "cloudrve":
+    if settings.cloudy_net.encoder == "cloudrve":
         return cloudrve_encoder(settings)
-    return TimmEncoder(name, settings.pretrained, settings.size, settings.cloudy_net.pruned)
+    return TimmEncoder(settings)

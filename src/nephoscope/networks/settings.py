@@ -17,6 +17,11 @@ class CloudYNetSettings(Settings):
     encoder: str = "mobilenetv3_large_100.ra_in1k"
     #: Blocks of a timm encoder to leave out, by their names in it, such as "blocks.5.2".
     pruned: tuple[str, ...] = ()
+    #: Begin a timm encoder with a stride of 3 and filters for faint texture. It then costs what it
+    #: would at two thirds of the size, and still sees every pixel.
+    texture_stem: bool = False
+    #: Scale dark frames up before anything else looks at them.
+    brighten: bool = False
     levels: Annotated[int, Field(ge=1, le=4)] = 4
     token_width: PositiveInt = 256
     attention_heads: Annotated[int, Field(ge=0)] = 8
@@ -36,8 +41,8 @@ class CloudYNetSettings(Settings):
             raise ValueError("token_width must be a multiple of attention_heads")
         if self.level_weights and len(self.level_weights) != self.levels:
             raise ValueError("level_weights needs one weight for each level")
-        if self.pruned and self.encoder == "cloudrve":
-            raise ValueError("pruned needs a timm encoder")
+        if self.encoder == "cloudrve" and (self.pruned or self.texture_stem):
+            raise ValueError("pruned and texture_stem need a timm encoder")
         return self
 
 
@@ -58,3 +63,4 @@ class Tasks(Settings):
     classes: tuple[str, ...] = ()
     masks: bool = False
     daylight: bool = False
+    lens_obscured: bool = False

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from nephoscope.errors import NephoscopeError
 from nephoscope.inference.card import CARD_KEY, SEEN_KEY, Card
-from nephoscope.inference.model import INPUT_NAME, open_session
+from nephoscope.inference.model import BATCH_NAME, INPUT_NAME, open_session
 from nephoscope.networks.base import SkyNetwork
 from nephoscope.networks.rep_block import fuse_blocks
 from nephoscope.sky.cover import Pixels
@@ -45,7 +45,8 @@ def to_onnx(network: SkyNetwork, proofs: Sequence[Pixels], fuse: bool = True) ->
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             _FromPixels(shipped).eval(),
-            (inputs[0],),
+            (inputs[0].repeat(2, 1, 1, 1),),  # torch takes a size of 1 to be fixed
+            dynamic_shapes=({0: BATCH_NAME},),
             input_names=[INPUT_NAME],
             output_names=list(expected[0]),
             opset_version=OPSET,

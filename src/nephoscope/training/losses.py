@@ -5,24 +5,35 @@ from torch import Tensor
 from torch.nn import functional
 
 from nephoscope.networks.base import Outputs
-from nephoscope.sky.cover import CLEAR, CLOUD, UNLABELLED
+from nephoscope.sky.cover import CLEAR, CLOUD, NO_SKY, UNLABELLED
 from nephoscope.training.augmentation.plain import ANY_SKY, UNKNOWN
 from nephoscope.training.data.batches import Batch
 from nephoscope.training.recipe import TrainingSettings
 
-DAYLIGHT_WEIGHT = 0.1
+#: The outputs that answer yes or no, and their weights beside the mask's.
+FLAG_WEIGHTS = {"daylight": 0.1, "lens_obscured": 0.3}
 SUMMARY_WEIGHT = 3
+_TINY = 1e-20
 
 
 def mask_loss(logits: Tensor, masks: Tensor) -> Tensor:
     """The mean over labelled pixels. For ANY_SKY, clear and cloud are both right."""
-    chances = logits.float().contiguous().log_softmax(1)
-    either = masks == ANY_SKY
-    exact = masks.masked_fill(either, UNLABELLED).long()
-    total = functional.nll_loss(chances, exact, ignore_index=UNLABELLED, reduction="sum")
-    if either.any():
-        total = total - (torch.logaddexp(chances[:, CLEAR], chances[:, CLOUD]) * either).sum()
-    return total / (masks != UNLABELLED).sum().clamp(min=1)
+    maps = logits.float().contiguous()
+    with torch.no_grad():
+        # Autograd takes several times as long over so many pixels, so the gradient is written out.
+        chances = maps.softmax(1)
+        either = masks == ANY_SKY
+        allowed = torch.stack(
+            [masks == NO_SKY, (masks == CLEAR) | either, (masks == CLOUD) | either], 1
+        )
+        right = (chances + _TINY) * allowed
+        labelled = (masks != UNLABELLED).unsqueeze(1)
+        total = right.sum(1, keepdim=True).masked_fill_(~labelled, 1)
+        count = labelled.sum().clamp(min=1)
+        slope = chances.mul_(labelled).sub_(right.div_(total))
+        loss = -total.log_().sum() / count
+    along = torch.dot(maps.flatten(), slope.flatten()) / count
+    return loss + (along - along.detach())
 
 
 def _type_errors(outputs: Outputs, batch: Batch, smoothing: float, taught: Tensor) -> Tensor:
@@ -53,10 +64,11 @@ def batch_loss(
     if "type" in outputs and len(taught):
         errors = _type_errors(outputs, batch, settings.label_smoothing, taught)
         loss = loss + settings.type_weight * errors.sum() / max(len(errors), 1)
-    if "daylight" in outputs:
-        known = batch.daylight != UNKNOWN
+    for name in (each for each in FLAG_WEIGHTS if each in outputs):
+        truth = getattr(batch, name)
+        known = truth != UNKNOWN
         errors = functional.binary_cross_entropy_with_logits(
-            outputs["daylight"].float()[known, 0], batch.daylight[known].float(), reduction="sum"
+            outputs[name].float()[known, 0], truth[known].float(), reduction="sum"
         )
-        loss = loss + DAYLIGHT_WEIGHT * errors / known.sum().clamp(min=1)
+        loss = loss + FLAG_WEIGHTS[name] * errors / known.sum().clamp(min=1)
     return loss

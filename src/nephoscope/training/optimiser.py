@@ -11,6 +11,7 @@ from nephoscope.training.recipe import TrainingSettings
 DECAYS: dict[str, Callable[[float], float]] = {
     "constant": lambda done: 1.0,
     "linear": lambda done: 1 - done,
+    "trapezoid": lambda done: min(1, (1 - done) / 0.4),
     "cosine": lambda done: (1 + math.cos(math.pi * done)) / 2,
 }
 

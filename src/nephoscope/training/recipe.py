@@ -23,6 +23,10 @@ class TrainingSettings(Settings):
     epochs: PositiveInt = 30
     #: A smaller set is shown several times an epoch.
     min_epoch_images: PositiveInt = 320
+    #: By label: images that have it are shown this many times as often as the rest of their set.
+    repeat_labels: dict[str, Annotated[float, Field(gt=0, le=1000)]] = Field(default_factory=dict)
+    #: So many first epochs show the images at three quarters of the size, in half the time.
+    small_epochs: Annotated[int, Field(ge=0)] = 0
     #: For each process.
     batch_size: Annotated[int, Field(ge=2)] = 16
     learning_rate: PositiveFloat = 1e-3
@@ -31,7 +35,7 @@ class TrainingSettings(Settings):
     decoder_rate: PositiveFloat = 1
     #: Decoupled, as in AdamW; at 0 the optimiser is Adam.
     weight_decay: Amount = 0.02
-    schedule: Literal["cosine", "linear", "constant"] = "cosine"
+    schedule: Literal["cosine", "linear", "trapezoid", "constant"] = "cosine"
     #: The share of all steps over which the rate rises from zero.
     warmup: Annotated[float, Field(ge=0, lt=1)] = 0.1
     label_smoothing: Fraction = 0.1
@@ -57,6 +61,8 @@ class AugmentSettings(Settings):
     greyscale: Fraction = 0
     #: The share of images shown as another, made-up camera would see them.
     other_cameras: Fraction = 0
+    #: The share of those whose lens has drops, ice or a thing on it. It teaches `lens_obscured`.
+    obscured: Fraction = 0
 
 
 class TeacherSettings(Settings):
@@ -67,6 +73,8 @@ class TeacherSettings(Settings):
     bf16: bool = False
     #: How sure it must be of a pixel to label it.
     confidence: Annotated[float, Field(gt=0.5, lt=1)] = 0.85
+    #: A folder that keeps its features, so that another run on the same images skips its pass.
+    cache: str | None = None
 
 
 class Recipe(Settings):

@@ -12,6 +12,7 @@ from nephoscope.networks.base import SkyNetwork
 from nephoscope.networks.registry import build_network, learnable
 from nephoscope.networks.settings import Tasks
 from nephoscope.settings import merged
+from nephoscope.training.losses import FLAG_WEIGHTS
 from nephoscope.training.recipe import Recipe
 from nephoscope.training.weights import Blueprint, read_weights
 
@@ -59,6 +60,8 @@ def complete_recipe(values: Mapping[str, Any], source: object = "The recipe") ->
 def start_network(recipe: Recipe, labelled: Tasks, resuming: bool) -> Start:
     torch.manual_seed(recipe.training.seed)
     settings = recipe.network
+    if recipe.augment.obscured:
+        labelled = labelled.model_copy(update={"lens_obscured": True})
     taught = learnable(settings.arch, labelled)
     if recipe.init or resuming:  # the weights are on disk already
         settings = settings.model_copy(update={"pretrained": False})
@@ -77,6 +80,7 @@ def start_network(recipe: Recipe, labelled: Tasks, resuming: bool) -> Start:
             classes=known.classes,
             masks=known.masks or taught.masks,
             daylight=known.daylight or taught.daylight,
+            lens_obscured=known.lens_obscured or taught.lens_obscured,
         )
     network = build_network(settings, tasks)
     own = network.state_dict()
@@ -94,11 +98,13 @@ def start_network(recipe: Recipe, labelled: Tasks, resuming: bool) -> Start:
 
     # What the data doesn't teach again rests on the encoder, so the encoder must hold still.
     fewer_classes = len(taught.classes) < len(tasks.classes)
-    frozen = fewer_classes or tasks.masks > taught.masks or tasks.daylight > taught.daylight
+    frozen = fewer_classes or any(
+        getattr(tasks, name) > getattr(taught, name) for name in ("masks", *FLAG_WEIGHTS)
+    )
     if frozen:
         learning = (
             *(["decoder."] if taught.masks else []),
-            *(["daylight."] if taught.daylight else []),
+            *(f"{name}." for name in FLAG_WEIGHTS if getattr(taught, name)),
             *([f"{network.type_layer}."] if taught.classes else []),
             *([] if fewer_classes else ["fusion."]),
         )

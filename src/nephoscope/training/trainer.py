@@ -17,7 +17,7 @@ from nephoscope.parallel import usable_cores
 from nephoscope.training.augmentation.plain import UNKNOWN
 from nephoscope.training.checkpoint import Checkpoint, Epoch
 from nephoscope.training.data.batches import Batch, Examples, as_images, collate
-from nephoscope.training.hardware import spare_grouped_convolutions
+from nephoscope.training.hardware import hasten_grouped_convolutions
 from nephoscope.training.losses import batch_loss
 from nephoscope.training.optimiser import build_optimiser, rate_factor
 from nephoscope.training.progress import Progress
@@ -42,7 +42,7 @@ class Trainer:
         self.train, self.val, self.settings, self.accelerator = train, val, settings, accelerator
         self.network = network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(network) if settings.average else None
-        spare_grouped_convolutions(network)
+        hasten_grouped_convolutions(network)
         self.optimiser = build_optimiser(network, settings)
         self.prepared, self.stepper = accelerator.prepare(network, self.optimiser)
         # Only now: preparing a network may move its tensors.
@@ -87,6 +87,7 @@ class Trainer:
     def _train_epoch(self, number: int, progress: Progress) -> Epoch:
         settings, accelerator = self.settings, self.accelerator
         rank, processes = accelerator.process_index, accelerator.num_processes
+        self.train.side = self.val.side * (3 if number <= settings.small_epochs else 4) // 4
         draws = self.train.epoch(number, settings, processes)
         draws = draws[rank::processes]
         # One core feeds the device; on a CPU, every core is busy with the network.

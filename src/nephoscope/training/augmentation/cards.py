@@ -6,7 +6,8 @@ import numpy as np
 from nephoscope.sky.cover import NO_SKY
 from nephoscope.training.augmentation.captions import random_text
 from nephoscope.training.augmentation.obstacles import add_buildings
-from nephoscope.training.augmentation.paint import Canvas, Colour, points, shaded
+from nephoscope.training.augmentation.paint import Canvas, Colour, grid, points, shaded
+from nephoscope.training.augmentation.sensor import add_hot_pixels
 
 
 def _any_colour(canvas: Canvas) -> Colour:
@@ -76,18 +77,32 @@ def _ground(canvas: Canvas) -> None:
     canvas.pixels = shaded(canvas.flat(earth), 1 + 0.35 * canvas.noise(16, 1.05))
 
 
+def _sheared(canvas: Canvas) -> None:
+    """Rows read with the wrong length."""
+    side = canvas.side
+    slip = canvas.rng.choice([-1, 1]) * canvas.between(1.5, 30)
+    columns, rows = grid(side)
+    maps = (columns + np.float32(slip) * rows) % side, rows
+    slipped = cv2.remap(canvas.pixels, *maps, cv2.INTER_LINEAR)
+    canvas.pixels = np.asarray(cv2.blur(slipped, (int(abs(slip)), 1)))
+
+
 def _capped_lens(canvas: Canvas) -> None:
-    canvas.pixels = canvas.flat(canvas.tinted(canvas.rng.uniform(0, 4), 0.1))
+    canvas.pixels = canvas.flat(canvas.tinted(canvas.between(0.5, 9), 0.15))
+    if canvas.chance(0.6):
+        add_hot_pixels(canvas, False)
     if canvas.chance(0.4):  # or so short an exposure that only the sun shows
         sun = points(canvas.side * canvas.rng.uniform(0.2, 0.8, 2)).tolist()
         cv2.circle(canvas.pixels, sun, int(canvas.between(2, 8)), (255, 255, 255), -1)
         canvas.pixels = np.asarray(cv2.GaussianBlur(canvas.pixels, (0, 0), canvas.between(0.7, 3)))
 
 
-_KINDS = (_status_card, _status_card, _keogram, _keogram, _clutter, _clutter, _ground, _capped_lens)
+_KINDS = (*(_status_card, _clutter, _capped_lens) * 2, _keogram, _ground, _sheared)
 
 
 def to_no_sky(canvas: Canvas) -> None:
+    # Without a dark surround to make stripes of, a sheared sky looks like a streaky one.
+    kinds = _KINDS if canvas.circle else _KINDS[:-1]
     canvas.circle = None
-    _KINDS[canvas.rng.integers(len(_KINDS))](canvas)
+    kinds[canvas.rng.integers(len(kinds))](canvas)
     canvas.mask[:] = NO_SKY

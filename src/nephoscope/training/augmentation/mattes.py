@@ -65,7 +65,7 @@ def drawn(canvas: Canvas) -> Matte:
     across, down = ((each + side / 2).astype(np.float32) for each in maps)
     density = cv2.remap(grain, across, down, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
     sheet = fractal(rng, side, int(rng.integers(2, 4)), rng.uniform(0.25, 0.5))
-    density = density * canvas.between(0.1, 1.3) + sheet + rng.normal(0, 0.6)
+    density = density * canvas.between(0.1, 1.3) + sheet + rng.normal(0.1, 0.75)
     opacity = 1 / (1 + np.exp(1.2 - density * canvas.between(1.2, 4)))
     relief = 1 + rng.uniform(-0.06, 0.12) * density + canvas.between(0.005, 0.08) * grain
     opacity, relief = (cv2.resize(each, canvas.mask.shape) for each in (opacity, relief))

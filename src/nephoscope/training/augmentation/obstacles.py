@@ -1,6 +1,5 @@
 """What stands between a camera and the sky: buildings, trees, masts, the housing."""
 
-from itertools import product
 from typing import NamedTuple
 
 import cv2
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 
 from nephoscope.sky.cover import NO_SKY, Pixels
 from nephoscope.training.augmentation.paint import Canvas, Colour, grid, points, shaded
-from nephoscope.training.augmentation.plain import Example
+from nephoscope.training.augmentation.plain import Example, placement, warp
 
 
 class _Face(NamedTuple):
@@ -23,10 +22,7 @@ class _Face(NamedTuple):
 
 def _light(canvas: Canvas) -> float:
     """About how bright the sky is, which bounds what it lights."""
-    sky = canvas.pixels[::8, ::8][canvas.mask[::8, ::8] != NO_SKY]
-    return (float(sky.mean()) if sky.size else 128) * (
-        canvas.between(0.1, 0.8) if canvas.night else 1
-    )
+    return canvas.sky_level() * (canvas.between(0.1, 1.3) if canvas.night else 1)
 
 
 def _place(
@@ -62,22 +58,26 @@ def _draw_wall(canvas: Canvas, picture: Pixels, face: _Face, colour: Colour) -> 
     trim = (colour * canvas.between(0.2, 1.6)).tolist()
     if canvas.chance(0.5):
         cv2.polylines(picture, [outline], False, trim, int(canvas.between(1, 4)))
-    if canvas.chance(0.5):
-        columns, floors = int(rng.integers(1, 6)), int(rng.integers(1, 6))
+    if canvas.chance(0.6):
+        columns, floors = int(rng.integers(1, 8)), int(rng.integers(1, 9))
         across, tall = (right - left) / columns, (height - abs(slope)) / floors
-        fill = rng.uniform(0.3, 1)
-        for column, floor in product(range(columns), range(floors)):
-            x, y = left + across * (column + 0.5 - fill / 2), tall * floor
-            cv2.fillPoly(picture, [_panel(canvas, x, x + across * fill, y, y + tall * 0.45)], trim)
+        fill, rise = rng.uniform(0.3, 1), rng.uniform(0.3, 0.8)
+        column, floor = np.indices((columns, floors)).reshape(2, -1, 1)
+        along = left + across * (column + 0.5 + fill / 2 * np.array([-1, -1, 1, 1]))
+        windows = _place(canvas, along, tall * (floor + rise * np.array([0, 1, 1, 0])))
+        glass = canvas.pixels[canvas.side // 2, canvas.side // 2] * canvas.between(0.3, 1)
+        cv2.fillPoly(picture, list(windows), glass.tolist() if canvas.chance(0.3) else trim)
     return outline
 
 
-def add_buildings(canvas: Canvas) -> None:
+def add_buildings(canvas: Canvas, street: bool = False) -> None:
+    """A few, or in a `street` tall ones on every side."""
     rng, light = canvas.rng, _light(canvas)
     picture, shape = canvas.pixels.copy(), np.zeros_like(canvas.mask)
     span = 0.4 if canvas.circle else 1
-    for _ in range(int(canvas.between(1, 8))):
-        left, height = rng.uniform(-0.1, 1), canvas.between(0.08, 0.62)
+    for _ in range(int(canvas.between(5, 10) if street else canvas.between(1, 6))):
+        left = rng.uniform(-0.1, 1)
+        height = rng.uniform(0.25, 0.8) if street else canvas.between(0.08, 0.62)
         # A pale wall in the sun is brighter than the sky, and just the colour of cloud.
         brightness = canvas.between(1, 2.4) if canvas.chance(0.4) else canvas.between(0.15, 1)
         wall = _wall_colour(canvas, light * brightness)
@@ -89,8 +89,14 @@ def add_buildings(canvas: Canvas) -> None:
                 face = _Face(left + shifts[0], right + shifts[1], height * share, slope * share)
                 cv2.fillPoly(shape, [_draw_wall(canvas, picture, face, colour)], 1)
             left, height = right, height * rng.uniform(0.7, 1.1)
+        if canvas.chance(0.15):  # a telescope's dome, or a dish
+            centre = _place(canvas, np.array(left), np.array(min(height, 0.3) / 2)).tolist()
+            extent = (canvas.side * canvas.between(0.05, 0.2) * rng.uniform(0.7, 1.3, 2)).tolist()
+            dome = (centre, extent, rng.uniform(0, 180))
+            cv2.ellipse(picture, dome, wall.tolist(), -1)
+            cv2.ellipse(shape, dome, 1, -1)
     weathered = shaded(picture, 1 + canvas.between(0.01, 0.15) * canvas.noise(6, 0.7))
-    canvas.hide(weathered, shape, canvas.between(0.5, 1.3))
+    canvas.hide(weathered, shape, canvas.between(0.4, 1.2))
 
 
 def add_trees(canvas: Canvas) -> None:
@@ -103,9 +109,9 @@ def add_trees(canvas: Canvas) -> None:
     else:
         up = 0.62 - canvas.distances(side / 2, side / 2) / side
     leaves = canvas.noise(int(canvas.between(12, 40)), 0.8)
-    ragged = canvas.between(0.003, 0.04)
+    ragged = canvas.between(0.003, 0.07)
     top = (
-        rng.uniform(-0.02, 0.2)
+        rng.uniform(-0.02, 0.5 if canvas.chance(0.2) else 0.2)
         + canvas.between(0.02, 0.12) * canvas.noise(4, 0.5)
         + ragged * leaves
     )
@@ -140,11 +146,33 @@ def add_real_ground(canvas: Canvas, photo: Example) -> None:
     canvas.hide(np.asarray(cv2.convertScaleAbs(picture, alpha=gain)), inside)
 
 
+def add_real_surround(canvas: Canvas, fisheye: Example) -> None:
+    """Another fisheye's horizon, masts and housing, turned and scaled to this one's circle."""
+    if not (circle := canvas.circle) or fisheye.mask is None:
+        return
+    rows, columns = np.nonzero(fisheye.mask[::8, ::8] != NO_SKY)
+    if len(rows) < 100:
+        return
+    share = 16 / len(fisheye.mask)  # from those steps to a frame that runs from -1 to 1
+    middle = np.array([columns.mean(), rows.mean()]) * share - 1
+    zoom = 2 * circle.radius / canvas.side / (np.sqrt(len(rows) / np.pi) * share)
+    zoom *= canvas.rng.uniform(0.8, 0.97)
+    place = placement(canvas.rng.uniform(0, 360), (zoom, zoom), np.zeros(2))
+    place[:, 2] = 2 * np.array(circle[:2]) / canvas.side - 1 - place[:, :2] @ middle
+    moved = warp(fisheye, place, canvas.side, NO_SKY)
+    own = float(fisheye.pixels[::8, ::8][rows, columns].mean())
+    picture = cv2.convertScaleAbs(
+        moved.pixels, alpha=_light(canvas) / own * canvas.between(0.6, 1.5)
+    )
+    suns = (canvas.outwards() < 0.75) & (moved.pixels[..., 2] > 240)
+    canvas.hide(np.asarray(picture), (moved.mask == NO_SKY) & ~suns)
+
+
 def add_masts(canvas: Canvas) -> None:
     """Poles, aerials, railings, and the arms and bands that shade some imagers."""
     rng = canvas.rng
     picture, shape = canvas.pixels.copy(), np.zeros_like(canvas.mask)
-    colour = _wall_colour(canvas, _light(canvas) * canvas.between(0.07, 0.9)).tolist()
+    colour = _wall_colour(canvas, _light(canvas) * canvas.between(0.07, 1.9)).tolist()
     for _ in range(rng.integers(1, 5)):
         along, height = rng.random(), canvas.between(0.1, 1 if canvas.circle else 0.7)
         width = int(canvas.side * canvas.between(0.005, 0.02))
@@ -156,7 +184,7 @@ def add_masts(canvas: Canvas) -> None:
             bars.append(([along - arm, along + arm], [level, level + rng.normal(0, 0.02)], 2))
         for alongs, ups, thickness in bars:
             line = [_place(canvas, np.array(alongs), np.array(ups))]
-            cv2.polylines(picture, line, False, colour, thickness + 2)
+            cv2.polylines(picture, line, False, colour, thickness + 1)
             cv2.polylines(shape, line, False, 1, max(thickness, 1))
     canvas.hide(picture, shape)
 
@@ -188,7 +216,7 @@ def add_housing(canvas: Canvas, photo: Pixels) -> None:
             start,
             start + sweep,
             colour,
-            int(canvas.between(2, 30)),
+            int(canvas.between(2, 22)),
         )
     soft = int(canvas.between(1, 9))
     picture = shaded(np.asarray(cv2.blur(picture, (soft, soft))), 1 + 0.15 * canvas.noise(4, 0.7))

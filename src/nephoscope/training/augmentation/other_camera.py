@@ -1,88 +1,140 @@
 """One training image as a made-up camera would have taken it, with its labels kept true."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 
-from nephoscope.training.augmentation import captions, lights, mattes, obstacles, skies, views
+from nephoscope.sky.cover import CLEAR, CLOUD
+from nephoscope.training.augmentation import (
+    captions,
+    lights,
+    mattes,
+    obstacles,
+    skies,
+    views,
+    wet_lens,
+)
 from nephoscope.training.augmentation.cards import to_no_sky
 from nephoscope.training.augmentation.paint import Canvas
 from nephoscope.training.augmentation.plain import UNKNOWN, Example
 from nephoscope.training.augmentation.sensor import develop
 
-_DRAWN_SKIES = (skies.to_clear_day, skies.to_clear_night, skies.to_overcast)
+_DRAWN_SKIES = (skies.to_clear_day, *(skies.to_clear_night, skies.to_overcast) * 2)
 
 
-def through_another_camera(example: Example, other: Example, rng: Generator) -> Example:
-    """`other` lends its ground, and its pixels as a texture."""
-    if views.is_fisheye(example):
-        flat = rng.random() < (0.2 if example.label == UNKNOWN else 0.45)
-        canvas = views.flat_crop(example, rng) if flat else views.upright_circle(example, rng)
-        label = UNKNOWN if flat else example.label  # a crop may miss the clouds that name the sky
-    else:
-        canvas, label = views.photo(example, rng), example.label
+def through_another_camera(
+    example: Example, other: Example, side: int, rng: Generator, obscured: float = 0
+) -> Example:
+    """On a square of `side`. `other` lends its ground, and its pixels as a texture.
+
+    `obscured` is the chance of drops, ice or a thing on the lens.
+    """
+    label, daylight, hidden = example.label, example.daylight, example.lens_obscured
+    if not views.is_fisheye(example):
+        canvas = views.photo(example, side, rng)
         if canvas.chance(0.1):
             views.bent_to_circle(canvas)
-        elif canvas.chance(0.35 if _has_outlined_clouds(canvas) else 0.8):
+        elif canvas.chance(0.4 if _has_outlined_clouds(canvas) else 0.8):
             develop(canvas, 0.5)
-            return Example(canvas.pixels, canvas.mask, label, example.daylight)
-    if canvas.chance(0.05):
+            return replace(example, pixels=canvas.pixels, mask=canvas.mask)
+    elif not hidden and rng.random() < (0.15 if label == UNKNOWN else 0.3):
+        # A crop may miss the clouds that name the sky.
+        canvas, label = views.flat_crop(example, side, rng), UNKNOWN
+    else:
+        canvas = views.upright_circle(example, side, rng)
+    if not hidden and canvas.chance(0.045):
         to_no_sky(canvas)
         develop(canvas, 0.3)
-        return Example(canvas.pixels, canvas.mask)
+        return Example(canvas.pixels, canvas.mask, lens_obscured=UNKNOWN)
 
-    daylight = example.daylight
-    if _repaint_sky(canvas):
-        label, daylight = UNKNOWN, int(not canvas.night)
+    if not hidden and (lit := _repaint_sky(canvas)) is not None:
+        label, daylight = UNKNOWN, lit
     _obstruct(canvas, other)
+    spoilt = not hidden and canvas.chance(obscured * (1 if canvas.circle else 0.5))
+    wet = spoilt and canvas.chance(0.8)
+    if wet:
+        wet_lens.add_water(canvas)
     if canvas.circle:
-        framed = views.whole_circle(Example(canvas.pixels, canvas.mask, daylight=daylight), rng)
-        canvas.pixels, canvas.mask = framed.pixels, framed.mask
+        views.frame_circle(canvas)
+    if spoilt and not wet:
+        wet_lens.add_thing(canvas)
     develop(canvas)
     if canvas.chance(0.25):
         captions.add_text(canvas)
-    return Example(canvas.pixels, canvas.mask, label, daylight)
+    if spoilt:
+        label, hidden = UNKNOWN, 1
+    return Example(canvas.pixels, canvas.mask, label, daylight, lens_obscured=hidden)
+
+
+def _shares(canvas: Canvas) -> tuple[float, float]:
+    """Of the sky, how much is known to be clear, and to be cloud."""
+    counts = np.bincount(canvas.mask[::8, ::8].ravel(), minlength=256)
+    sky = counts[1:].sum() + 1
+    return counts[CLEAR] / sky, counts[CLOUD] / sky
 
 
 def _has_outlined_clouds(canvas: Canvas) -> bool:
-    shares = np.bincount(canvas.mask[::8, ::8].ravel(), minlength=256)[1:]
-    clear, cloud, unknown = shares[0], shares[1], shares[2:].sum()
-    return not canvas.night and bool(unknown < 0.25 * shares.sum() and clear > 0.05 * cloud)
+    clear, cloud = _shares(canvas)
+    return not canvas.night and clear + cloud > 0.75 and clear > 0.05 * cloud
 
 
-def _relight(canvas: Canvas, matte: mattes.Matte) -> None:
-    (skies.to_night if canvas.chance(0.55) else skies.to_day)(canvas, matte)
+def _relight(canvas: Canvas, matte: mattes.Matte) -> int:
+    """Gives whether it is now day."""
+    if canvas.chance(0.12 if canvas.circle else 0.04):
+        skies.to_dusk(canvas, matte)
+        return UNKNOWN
+    (skies.to_night if canvas.chance(0.75 if canvas.circle else 0.55) else skies.to_day)(
+        canvas, matte
+    )
+    return int(not canvas.night)
 
 
-def _repaint_sky(canvas: Canvas) -> bool:
-    repainted = True
-    if canvas.chance(0.12):
+def _repaint_sky(canvas: Canvas) -> int | None:
+    """Gives whether it is now day, or None if the sky is left as it was."""
+    (clear, cloud), daylight = _shares(canvas), None
+    if canvas.chance(0.17 if canvas.circle else 0.13):
         _DRAWN_SKIES[canvas.rng.integers(len(_DRAWN_SKIES))](canvas)
-    elif canvas.chance(0.04 if canvas.circle else 0.33):
-        _relight(canvas, mattes.drawn(canvas))
-    elif _has_outlined_clouds(canvas) and canvas.chance(0.2 if canvas.circle else 0.6):
-        _relight(canvas, mattes.lifted(canvas))
-    else:
-        repainted = False
-    if canvas.chance(0.08 if not repainted else 0.25 if canvas.night or not canvas.circle else 0.5):
+        daylight = int(not canvas.night)
+    elif canvas.chance(0.1 if canvas.circle else 0.33):
+        daylight = _relight(canvas, mattes.drawn(canvas))
+    elif _has_outlined_clouds(canvas) and canvas.chance(0.25 if canvas.circle else 0.6):
+        daylight = _relight(canvas, mattes.lifted(canvas))
+    elif not canvas.night and clear < 0.01 and cloud > 0.4 and canvas.chance(0.25):
+        skies.to_night_overcast(canvas)
+        daylight = 0
+    by_day = canvas.circle and not canvas.night
+    if canvas.chance(0.08 if daylight is None else 0.5 if by_day else 0.25):
         lights.add_glare(canvas)
-    return repainted
+    return daylight
 
 
 def _obstruct(canvas: Canvas, other: Example) -> None:
-    if canvas.chance(0.25):
+    if canvas.chance(0.2):
         lights.add_specks(canvas)
     if canvas.night and canvas.chance(0.12):
         lights.add_trail(canvas)
     if canvas.chance(0.25 if canvas.circle else 0.7):
         return
-    for add, probability in (
-        (obstacles.add_trees, 0.5),
-        (obstacles.add_buildings, 0.65),
-        (obstacles.add_masts, 0.35),
-    ):
-        if canvas.chance(probability):
-            add(canvas)
-    if canvas.chance(0.8):
-        obstacles.add_real_ground(canvas, other)
-    if canvas.chance(0.6):
+    # Eaves and branches come into a flat view from any side.
+    turns = int(canvas.rng.integers(4)) if not canvas.circle and canvas.chance(0.4) else 0
+    _turn(canvas, turns)
+    if canvas.chance(0.5):
+        obstacles.add_buildings(canvas, street=canvas.chance(0.25))
+    if canvas.chance(0.4):
+        obstacles.add_trees(canvas)
+    if canvas.chance(0.3):
+        obstacles.add_masts(canvas)
+    obstacles.add_real_ground(canvas, other)
+    _turn(canvas, -turns)
+    if views.is_fisheye(other) and canvas.chance(0.45):
+        obstacles.add_real_surround(canvas, other)
+    elif canvas.chance(0.55):
         obstacles.add_housing(canvas, other.pixels)
+    if canvas.night and canvas.chance(0.3):
+        lights.add_lamps(canvas)
+
+
+def _turn(canvas: Canvas, quarters: int) -> None:
+    canvas.pixels = np.ascontiguousarray(np.rot90(canvas.pixels, quarters))
+    canvas.mask = np.ascontiguousarray(np.rot90(canvas.mask, quarters))

@@ -48,6 +48,16 @@ class Canvas:
         columns, rows = grid(self.side)
         return np.asarray(cv2.magnitude(columns - float(x), rows - float(y)), np.float32)
 
+    def outwards(self) -> Field:
+        """From the middle of the view: 1 at the lens's rim, or at the frame's corners."""
+        x, y, radius = self.circle or (self.side / 2, self.side / 2, self.side * 0.7)
+        return self.distances(x, y) / np.float32(radius)
+
+    def sky_level(self) -> float:
+        """About how bright the sky is."""
+        sky = self.pixels[::8, ::8][self.mask[::8, ::8] != NO_SKY]
+        return float(sky.mean()) if sky.size else 128
+
     def flat(self, colour: Colour) -> Pixels:
         picture = np.empty_like(self.pixels)
         cv2.rectangle(picture, (0, 0), (self.side, self.side), colour.tolist(), -1)
@@ -75,6 +85,16 @@ def grid(side: int) -> tuple[Field, Field]:
 def shaded(picture: Pixels, gain: Field) -> Pixels:
     gains = cv2.cvtColor(gain.astype(np.float32, copy=False), cv2.COLOR_GRAY2RGB)
     return np.asarray(cv2.multiply(picture, gains, dtype=cv2.CV_8U))
+
+
+def with_light(picture: Pixels, light: Field, colour: Colour) -> Pixels:
+    """Adds `colour` times `light`."""
+    layers = cv2.merge([cv2.convertScaleAbs(light, alpha=float(each)) for each in colour])
+    return np.asarray(cv2.add(picture, layers))
+
+
+def logistic(values: NDArray[np.floating[Any]]) -> Field:
+    return np.asarray(1 / (1 + cv2.exp(-values.clip(-30, 30))), np.float32)
 
 
 def points(values: Any) -> NDArray[np.int32]:

@@ -35,6 +35,7 @@ class Example:
     opinion: Opinion | None = None
     #: The label's weight against the opinion.
     trust: float = 1
+    lens_obscured: int = 0
 
 
 def augment(example: Example, settings: AugmentSettings, side: int, rng: Generator) -> Example:
@@ -50,18 +51,25 @@ def placement(
     return np.column_stack([np.diag(zoom) @ [[cos, -sin], [sin, cos]], shift])
 
 
-def warp(example: Example, place: NDArray[np.float64], side: int, outside: int) -> Example:
-    """Move picture and mask together, onto a square of `side`; the mask gets `outside` around."""
+def warp(
+    example: Example, place: NDArray[np.float64], side: int, outside: int, extend: bool = False
+) -> Example:
+    """Move picture and mask together, onto a square of `side`; the mask gets `outside` around.
+
+    Around the picture is black, or with `extend` its own edge.
+    """
     source = len(example.pixels)
     linear = place[:, :2] * side / source
     offset = (place[:, 2] + 1) * side / 2 - 0.5 - linear.sum(1) * (source - 1) / 2
     matrix = np.column_stack([linear, offset])
 
-    def moved(picture: Pixels, flags: int, border: int) -> Pixels:
-        return np.asarray(cv2.warpAffine(picture, matrix, (side, side), None, flags, 0, border))
+    def moved(picture: Pixels, flags: int, mode: int, border: int) -> Pixels:
+        return np.asarray(cv2.warpAffine(picture, matrix, (side, side), None, flags, mode, border))
 
-    mask = None if example.mask is None else moved(example.mask, cv2.INTER_NEAREST, outside)
-    return replace(example, pixels=moved(example.pixels, cv2.INTER_LINEAR, 0), mask=mask)
+    plain, mask = cv2.BORDER_CONSTANT, example.mask
+    pixels = moved(example.pixels, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE if extend else plain, 0)
+    mask = None if mask is None else moved(mask, cv2.INTER_NEAREST, plain, outside)
+    return replace(example, pixels=pixels, mask=mask)
 
 
 def _placement(settings: AugmentSettings, rng: Generator) -> NDArray[np.float64]:

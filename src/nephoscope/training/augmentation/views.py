@@ -23,20 +23,23 @@ def _canvas(example: Example, rng: Generator) -> Canvas:
     return Canvas(example.pixels, mask, rng, night=example.daylight == 0)
 
 
-def whole_circle(example: Example, rng: Generator) -> Canvas:
+def frame_circle(canvas: Canvas) -> None:
     """Any size from a small disc to one that the frame cuts, stretched as a wide frame is."""
-    zoom = rng.choice([rng.uniform(0.95, 1.2), rng.uniform(0.55, 1), rng.uniform(1.1, 1.5)])
+    rng = canvas.rng
+    zoom = rng.choice(rng.uniform([0.95, 0.6, 1.1], [1.2, 1, 1.6]), p=(0.5, 0.2, 0.3))
     aspect = rng.choice([1, 1, 4 / 3, 1.5, 16 / 9, 3 / 4])
     stretch = (1 / aspect, 1) if zoom < 1.1 else (1, aspect)
     scale = zoom * np.array(stretch) / (max(stretch) if zoom < 1.1 else 1)
-    place = placement(rng.uniform(0, 360), (scale[0], scale[1]), rng.normal(0, 0.04, 2))
-    return _canvas(warp(example, place, len(example.pixels), NO_SKY), rng)
+    place = placement(rng.uniform(0, 360), (scale[0], scale[1]), rng.normal(0, 0.05, 2))
+    framed = warp(Example(canvas.pixels, canvas.mask), place, canvas.side, NO_SKY, extend=True)
+    assert framed.mask is not None
+    canvas.pixels, canvas.mask = framed.pixels, framed.mask
 
 
-def upright_circle(example: Example, rng: Generator) -> Canvas:
-    """Turned at random, with its circle known, for painting on before `whole_circle`."""
+def upright_circle(example: Example, side: int, rng: Generator) -> Canvas:
+    """Turned at random, with its circle known, for painting on before `frame_circle`."""
     place = placement(rng.uniform(0, 360), (rng.choice([-1, 1]), 1), np.zeros(2))
-    canvas = _canvas(warp(example, place, len(example.pixels), NO_SKY), rng)
+    canvas = _canvas(warp(example, place, side, NO_SKY), rng)
     found = fit_circle(canvas.mask[::8, ::8] != NO_SKY)
     middle = canvas.side / 2
     canvas.circle = (
@@ -45,20 +48,20 @@ def upright_circle(example: Example, rng: Generator) -> Canvas:
     return canvas
 
 
-def flat_crop(example: Example, rng: Generator) -> Canvas:
+def flat_crop(example: Example, side: int, rng: Generator) -> Canvas:
     """The middle of a fisheye frame, enlarged until it looks like an ordinary lens."""
-    zoom = np.exp(rng.uniform(np.log(1.8), np.log(6)))
+    zoom = np.exp(rng.uniform(np.log(1.8), np.log(5)))
     reach = (0.8 * zoom - 1.42) / 1.42
     flip = rng.choice([-1, 1])
     place = placement(rng.uniform(0, 360), (flip * zoom, zoom), rng.uniform(-reach, reach, 2))
-    return _canvas(warp(example, place, len(example.pixels), NO_SKY), rng)
+    return _canvas(warp(example, place, side, NO_SKY), rng)
 
 
-def photo(example: Example, rng: Generator) -> Canvas:
+def photo(example: Example, side: int, rng: Generator) -> Canvas:
     zoom = rng.uniform(1, 1.25, 2) * np.exp(0.5 * rng.random() ** 2)
     shift = rng.uniform(-1, 1, 2) * (zoom - 1)
     place = placement(0, (zoom[0] * rng.choice([-1, 1]), zoom[1]), shift)
-    return _canvas(warp(example, place, len(example.pixels), UNLABELLED), rng)
+    return _canvas(warp(example, place, side, UNLABELLED), rng)
 
 
 def bent_to_circle(canvas: Canvas) -> None:

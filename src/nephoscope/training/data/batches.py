@@ -14,6 +14,7 @@ from torch.utils.data import Dataset
 from nephoscope.datasets.sample import Sample
 from nephoscope.errors import NephoscopeError
 from nephoscope.frames.decode import load_frame
+from nephoscope.inference.model import OBSCURED
 from nephoscope.networks.settings import Tasks
 from nephoscope.parallel import chunks, ordered_map
 from nephoscope.training.augmentation.other_camera import through_another_camera
@@ -23,6 +24,9 @@ from nephoscope.training.distillation.pseudo_labels import pseudo_label_by_colou
 from nephoscope.training.recipe import AugmentSettings, TrainingSettings
 
 CACHE_BYTES = 4 << 30
+#: Made-up cameras paint this much finer than the network sees, as a real frame is shrunk for it.
+PAINTED_SCALE = 1.5
+MADE_UP_TRUST = 0.7
 # Batches are made between steps, or on the loader's workers; OpenCV's own pool only competes.
 cv2.setNumThreads(0)
 
@@ -38,6 +42,7 @@ class Batch:
     masks: Tensor
     labels: Tensor
     daylight: Tensor
+    lens_obscured: Tensor
     trust: Tensor
     #: A teacher's, for the images that have a label; without one, empty.
     votes: Tensor
@@ -64,10 +69,15 @@ def collate(examples: Sequence[Example]) -> Batch:
         torch.from_numpy(np.stack(masks) if masks else np.zeros((0, 1, 1), np.uint8)),
         torch.tensor([each.label for each in ordered]),
         torch.tensor([each.daylight for each in ordered]),
+        torch.tensor([each.lens_obscured for each in ordered]),
         torch.tensor([each.trust for each in ordered], dtype=torch.float32),
         torch.from_numpy(np.array([each.votes for each in opinions], np.float32)),
         torch.from_numpy(np.array([each.summary for each in opinions], np.float32)),
     )
+
+
+def _is_obscured(sample: Sample) -> bool:
+    return (sample.label or "").casefold() == OBSCURED
 
 
 class Examples(Dataset[Example]):
@@ -86,6 +96,9 @@ class Examples(Dataset[Example]):
         self.samples = [sample for sample in corpus.split(split) if self._teaches(sample)]
         # Made-up cameras zoom far in, and need the detail.
         self.source_side = side * (2 if any(map(self._made_up_share, self.samples)) else 1)
+        repeats = (corpus.datasets[each.dataset].settings.repeat for each in self.samples)
+        self.repeats = np.fromiter(repeats, float)
+        self._edges = self.repeats.cumsum()
         room = CACHE_BYTES // (4 * self.source_side**2)
         self.cache = list(ordered_map(self._load, self.samples[:room]))
 
@@ -100,7 +113,10 @@ class Examples(Dataset[Example]):
         return 0 if not self.augment else self.augment.other_cameras if own is None else own
 
     def _teaches(self, sample: Sample) -> bool:
-        return self.label_of(sample) != UNKNOWN or bool(self.tasks.masks and sample.mask)
+        obscured = self.tasks.lens_obscured and _is_obscured(sample)
+        return (
+            self.label_of(sample) != UNKNOWN or obscured or bool(self.tasks.masks and sample.mask)
+        )
 
     def _load(self, sample: Sample) -> Example:
         dataset, side = self.corpus.datasets[sample.dataset], self.source_side
@@ -112,8 +128,8 @@ class Examples(Dataset[Example]):
         elif self.tasks.masks and (share := dataset.settings.sky_above):
             mask = pseudo_label_by_colour(pixels, share)
         daylight = UNKNOWN if (lit := self.corpus.daylight(sample)) is None else int(lit)
-        trust = dataset.settings.label_trust
-        return Example(pixels, mask, self.label_of(sample), daylight, trust=trust)
+        trust, obscured = dataset.settings.label_trust, int(_is_obscured(sample))
+        return Example(pixels, mask, self.label_of(sample), daylight, None, trust, obscured)
 
     def replace_all(self, change: Callable[[Sequence[Example]], list[Example]]) -> None:
         if len(self.cache) < len(self):
@@ -132,19 +148,22 @@ class Examples(Dataset[Example]):
             return example
         rng = np.random.default_rng(seed)
         if rng.random() < self._made_up_share(self.samples[index]):
-            other = self.plain(int(rng.integers(len(self))))
-            seen = through_another_camera(example, other, rng)
+            other = self.plain(int(self._edges.searchsorted(rng.random() * self._edges[-1])))
+            side = int(self.side * PAINTED_SCALE)
+            seen = through_another_camera(example, other, side, rng, self.augment.obscured)
             # A softer target here keeps the network less sure on cameras that it doesn't know.
-            example = replace(seen, opinion=example.opinion, trust=example.trust / 2)
+            example = replace(seen, opinion=example.opinion, trust=example.trust * MADE_UP_TRUST)
         else:
             example = augment(example, self.augment, self.source_side, rng)
-        return example if self.source_side == self.side else self._halved(example, rng)
+        return example if len(example.pixels) == self.side else self._shrunk(example, rng)
 
-    def _halved(self, example: Example, rng: Generator) -> Example:
-        # Each small pixel covers four large ones. A fixed choice would teach a shifted mask.
-        row, column = rng.integers(2, size=2)
-        known = example.mask if self.tasks.masks else None
-        mask = None if known is None else known[row::2, column::2]
+    def _shrunk(self, example: Example, rng: Generator) -> Example:
+        mask = None
+        if self.tasks.masks and example.mask is not None:
+            # A small pixel covers several large ones. A fixed choice would teach a shifted mask.
+            steps = np.arange(self.side) + rng.random((2, 1))
+            rows, columns = (steps * (len(example.mask) / self.side)).astype(int)
+            mask = example.mask[rows][:, columns]
         sharpness = Image.Resampling.BOX if rng.random() < 0.25 else Image.Resampling.BILINEAR
         small = Image.fromarray(example.pixels).resize((self.side,) * 2, sharpness)
         return replace(example, pixels=np.asarray(small), mask=mask)
@@ -155,9 +174,8 @@ class Examples(Dataset[Example]):
     def epoch(self, number: int, settings: TrainingSettings, processes: int) -> list[list[Draw]]:
         """Full batches, as many for each process; a few images are shown again to fill them."""
         rng = np.random.default_rng([settings.seed, number])
-        repeats = np.array(
-            [self.corpus.datasets[sample.dataset].settings.repeat for sample in self.samples]
-        )
+        often = {label.casefold(): times for label, times in settings.repeat_labels.items()}
+        repeats = self.repeats * [often.get((s.label or "").casefold(), 1) for s in self.samples]
         # Systematic sampling: each sample is shown `repeat` times on average, in a fixed total.
         order = rng.permutation(len(self))
         edges = repeats[order].cumsum()

@@ -15,11 +15,12 @@ from nephoscope.datasets.survey import survey
 from nephoscope.errors import DatasetError
 from nephoscope.geometry.sun import SUNSET_ZENITH, solar_zenith_angle
 from nephoscope.inference.card import TrainingSet
+from nephoscope.inference.model import OBSCURED
 from nephoscope.networks.settings import Tasks
 from nephoscope.sky.types import SKY_TYPES
 
 #: Twilight looks like either, so it teaches neither.
-TWILIGHT_DEGREES = 4
+TWILIGHT_DEGREES = 9
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,13 @@ class Corpus:
     def labelled(self) -> Tasks:
         train = self.split("train")
         labels = {label.casefold(): label for i in train if (label := i.label)}
+        obscured = labels.pop(OBSCURED, None) is not None
         ours = [name for name in SKY_TYPES if name in labels]
         return Tasks(
             classes=(*ours, *sorted(set(labels.values()) - set(ours))),
             masks=any(each.mask for each in train),
             daylight=set(map(self.daylight, train)) >= {True, False},
+            lens_obscured=obscured,
         )
 
     def training_sets(self) -> tuple[TrainingSet, ...]:

@@ -11,12 +11,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nephoscope.networks.encoders import normalise_for, timm_model
 from nephoscope.networks.settings import Tasks
-from nephoscope.parallel import chunks
 from nephoscope.sky.cover import CLOUD
 from nephoscope.training.augmentation.plain import UNKNOWN, Example, Opinion
-from nephoscope.training.data.batches import as_images
+from nephoscope.training.distillation.features import describe, shrunk
 from nephoscope.training.distillation.pseudo_labels import pseudo_label_gaps
 from nephoscope.training.losses import mask_loss
 from nephoscope.training.progress import Progress
@@ -26,29 +24,6 @@ PROBE_STEPS = 500
 PROBE_SIDE = 96
 TYPE_PENALTY = 0.1
 SUMMARY_WIDTH = 96
-
-
-def _images(examples: Sequence[Example], side: int) -> Tensor:
-    pixels = torch.from_numpy(np.stack([each.pixels for each in examples])).permute(0, 3, 1, 2)
-    small = functional.interpolate(pixels, (side, side), mode="bilinear", antialias=True)
-    return as_images(small.permute(0, 2, 3, 1))
-
-
-@torch.no_grad()
-def describe(
-    examples: Sequence[Example], settings: TeacherSettings, progress: Progress
-) -> tuple[Tensor, Tensor]:
-    """Each image's patch features (N, C, h, w), and one vector for the whole (N, 2C)."""
-    model = timm_model(settings.model, True, settings.size).eval()
-    normalise = normalise_for(model)
-    patches, wholes = [], []
-    for some in progress.track(chunks(examples, 8), -(-len(examples) // 8), "Teacher"):
-        with torch.autocast("cpu", enabled=settings.bf16):
-            tokens = model.forward_features(normalise(_images(some, settings.size))).float()
-        grid = tokens[:, model.num_prefix_tokens :]
-        patches.append(grid.transpose(1, 2).unflatten(2, model.patch_embed.grid_size).half())
-        wholes.append(torch.cat([tokens[:, 0], grid.mean(1)], 1))
-    return torch.cat(patches), torch.cat(wholes)
 
 
 class PixelProbe(nn.Module):
@@ -71,7 +46,7 @@ class PixelProbe(nn.Module):
 
 def _fit_pixel_probe(examples: Sequence[Example], patches: Tensor) -> PixelProbe:
     masked = [i for i, each in enumerate(examples) if each.mask is not None]
-    images = torch.cat([_images([examples[i]], PROBE_SIDE) for i in masked])
+    images = torch.cat([shrunk([examples[i]], PROBE_SIDE) for i in masked])
     masks = torch.from_numpy(np.stack([m for each in examples if (m := each.mask) is not None]))
     masks = functional.interpolate(masks[:, None], PROBE_SIDE, mode="nearest-exact")[:, 0]
     probe = PixelProbe(patches.shape[1])
@@ -124,7 +99,7 @@ def teach(
             probe = _fit_pixel_probe(examples, patches).requires_grad_(False)
             for index, each in enumerate(examples):
                 if each.mask is not None and (each.mask > CLOUD).any():
-                    logits = probe(patches[index, None], _images([each], len(each.mask) // 2))
+                    logits = probe(patches[index, None], shrunk([each], len(each.mask) // 2))
                     chances = functional.interpolate(logits.softmax(1), each.mask.shape)[0]
                     mask = pseudo_label_gaps(each, chances.numpy(), settings.confidence)
                     taught[index] = replace(each, mask=mask)
