@@ -36,7 +36,7 @@ def test_a_flat_grey_overcast_is_cloud(analyzer, grey):
 def test_a_night_has_a_type_only_when_it_is_clear(analyzer):
     clear, cloudy = (analyzer.analyze(render_sky(c, 1, night=True).image) for c in (0, 0.6))
     assert (clear.daylight, clear.sky_type) == (False, "clear")
-    assert (cloudy.daylight, cloudy.sky_type, cloudy.confidence) == (False, None, None)
+    assert not cloudy.daylight and (cloudy.sky_type, cloudy.confidence) == (None, None)
     assert cloudy.cloud_cover == pytest.approx(0.6, abs=0.15)
 
 
@@ -49,18 +49,13 @@ def test_a_small_circle_in_a_wide_frame_with_text_keeps_its_cover(analyzer, sky)
     assert not found.mask[:, :350].any()
 
 
-def test_frames_from_other_cameras(data):
-    rows = {row["path"]: row for row in run("analyze", data / "wild").rows}
+def test_frames_from_other_cameras(data, analyzer):
     misses = []
     for wanted in rows_in(data / "wild/expected.csv"):
-        row = rows[str((data / "wild" / wanted["image"]).resolve())]
-        right = wanted["expect"] in ("readable", row["status"])
+        found = analyzer.analyze(data / "wild" / wanted["image"])
+        right = wanted["expect"] in ("readable", found.status)
         if right and wanted["expect"] == "ok":
-            right = (
-                float(wanted["cover_min"])
-                <= float(row["cloud_cover"])
-                <= float(wanted["cover_max"])
-            )
+            right = float(wanted["cover_min"]) <= found.cloud_cover <= float(wanted["cover_max"])
         misses += [wanted["image"]] * (not right)
     assert len(misses) <= 1, misses
 

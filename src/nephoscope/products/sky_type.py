@@ -14,13 +14,16 @@ _LEAST_LEAD = 0.02
 
 
 def name_sky(scene: Scene, cover: float | None, daylight: bool | None) -> Findings:
-    """Nothing, if the model gives no type or its rules allow none at night."""
+    """No type, if the model gives no type or its rules allow none at night."""
     if "type" not in scene.logits:
         return {}
     chances = type_probabilities(scene.logits["type"], cover, scene.card)
     best = max(chances, key=chances.__getitem__)
-    if best != CLEAR_SKY and daylight is False and scene.card.rules.types_need_daylight:
-        return {}
+    if best != CLEAR_SKY and scene.card.rules.types_need_daylight:
+        if daylight is False:
+            return {}
+        if daylight is None and "daylight" in scene.logits:
+            return {"detail": "no type: it may be night"}
     return {"sky_type": best, "confidence": chances[best], "probabilities": chances}
 
 
