@@ -80,6 +80,15 @@ def test_every_format_holds_the_same_rows(frames, tmp_path):
     assert b"All tests passed" in checked.stdout, checked.stdout.decode()
 
 
+def test_results_that_a_spreadsheet_saved_again_read_the_same(frames, tmp_path):
+    run("analyze", frames, "-o", results := tmp_path / "a.csv")
+    expected = list(read_results(results))
+    header, *rows = results.read_text().replace(",ok,", ",OK,").splitlines()
+    lines = [header.upper(), ",,UTC", *rows, "Total,,,,,,,4.2"]
+    results.write_text("".join(f"{line},\n" for line in lines) + "```\n")
+    assert list(read_results(results)) == expected
+
+
 def test_netcdf_needs_a_zone(frames, tmp_path):
     assert "--timezone" in run("analyze", frames, "-o", tmp_path / "a.nc", status=2).err
 

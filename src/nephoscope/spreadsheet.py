@@ -52,7 +52,7 @@ def read_table(path: Path, key: str, unfinished: bool = False) -> Iterator[tuple
                             raise csv.Error(
                                 f"line {reader.line_num} has more cells than the header"
                             )
-                        if any(cells) and cells != header:
+                        if any(cells) and cells != header and not cells[0].startswith("```"):
                             yield reader.line_num, cells
                     return
     except UnicodeDecodeError:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from nephoscope.errors import NephoscopeError
 from nephoscope.pipeline.columns import Cell, Kind, Row, describe
+from nephoscope.sky.types import SKY_TYPES
 from nephoscope.spreadsheet import NO_VALUE, as_text, from_text, read_table
 
 
@@ -88,10 +89,10 @@ _PARSERS: dict[Kind, tuple[Callable[[str], Cell], str]] = {
 
 
 def column_name(heading: str) -> str:
-    """A sky type's name keeps its spelling."""
-    return (
-        f"p_{heading[2:]}" if heading[:2].lower() == "p_" else re.sub(r"[ -]", "_", heading.lower())
-    )
+    """The name of a user's own sky type keeps its spelling."""
+    if heading[:2].lower() == "p_" and heading[2:].lower() not in SKY_TYPES:
+        return f"p_{heading[2:]}"
+    return re.sub(r"[ -]", "_", heading.lower())
 
 
 def parse_cell(name: str, cell: str) -> Cell:
@@ -109,12 +110,15 @@ def read_csv(path: Path, unfinished: bool = False) -> Iterator[Row]:
     table = read_table(path, "path", unfinished)
     names = [column_name(heading) for heading in next(table)[1]]
     for line, cells in table:
+        if "status" in names and not dict(zip(names, cells, strict=False)).get("status"):
+            continue  # a row of units or totals
         row: Row = dict.fromkeys(names)
         try:
             row.update(zip(names, map(parse_cell, names, cells), strict=False))
         except ValueError as error:
             raise NephoscopeError(f"{path}, line {line}: {error}.") from None
-        yield row
+        row.pop("", None)  # a separator at the end of each line
+        yield row | ({"status": str(row["status"]).lower()} if "status" in row else {})
 
 
 def read_json_lines(path: Path, unfinished: bool = False) -> Iterator[Row]:

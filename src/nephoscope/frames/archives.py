@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO, Self, cast
 
-from nephoscope.frames.folders import path_order
+from nephoscope.frames.folders import natural_order
 
 TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz", ".tbz2", ".tar.xz", ".txz")
 ARCHIVE_SUFFIXES = (".zip", *TAR_SUFFIXES)
@@ -23,7 +23,7 @@ class Member:
 
 def zip_members(file: IO[bytes]) -> Iterator[Member]:
     with zipfile.ZipFile(file) as archive:
-        for info in sorted(archive.infolist(), key=lambda info: path_order(info.filename)):
+        for info in sorted(archive.infolist(), key=lambda info: natural_order(info.filename)):
             if not info.is_dir():
                 yield Member(info.filename, info.file_size, partial(archive.open, info))
 

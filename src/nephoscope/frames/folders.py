@@ -63,15 +63,14 @@ def is_clutter(name: str) -> bool:
     return name.startswith(".") or name in ("__MACOSX", "@eaDir")
 
 
-def natural_order(name: str) -> list[str | int]:
-    """Sorts frame9 before frame10."""
-    parts = re.split(r"([0-9]+)", name)
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+def natural_order(path: str) -> tuple[str, str]:
+    """Sorts frame9 before frame10, and a folder's files together."""
 
+    def by_length(number: re.Match[str]) -> str:
+        digits = number[0].lstrip("0")
+        return f"{len(digits):03}{digits}"
 
-def path_order(path: str) -> list[tuple[list[str | int], str]]:
-    """Sorts paths as `walk` gives them."""
-    return [(natural_order(part), part) for part in path.split("/")]
+    return re.sub("[0-9]+", by_length, path).replace("/", "\0"), path
 
 
 def is_folder(entry: os.DirEntry[str]) -> bool:
@@ -105,7 +104,7 @@ def walk(
             raise
         yield folder
         return
-    for name, holds_more in sorted(names, key=lambda each: path_order(each[0])):
+    for name, holds_more in sorted(names, key=lambda each: natural_order(each[0])):
         if not holds_more:
             yield folder / name
         elif not skip(folder / name):

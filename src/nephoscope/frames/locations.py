@@ -13,7 +13,7 @@ from typing import IO, Any
 from nephoscope.errors import NephoscopeError, needs_extra
 from nephoscope.frames.byproducts import Byproducts
 from nephoscope.frames.entry import printable
-from nephoscope.frames.folders import named_like_image, path_order, walk
+from nephoscope.frames.folders import named_like_image, natural_order, walk
 
 _GLOB = re.compile(r"[*?[]")
 _URL = re.compile(r"[A-Za-z][\w+.-]+://")
@@ -69,7 +69,7 @@ def _matches(source: str) -> list[Path]:
     """With folders resolved, so that one file has one path however it was reached."""
     source = os.path.expanduser(source)
     found = [source] if os.path.lexists(source) else glob.glob(source, recursive=True)
-    found.sort(key=path_order)
+    found.sort(key=natural_order)
     paths = map(Path, found or ([] if _GLOB.search(source) else [source]))
     return [
         Path(os.path.realpath(path))
@@ -151,7 +151,9 @@ def _remote(url: str) -> list[Location]:
     # Some file systems leave the host out of their paths.
     origin = url[: url.index(root)] if root and root in url else url.partition("://")[0] + "://"
     folder = root.partition("*")[0].rpartition("/")[0] if pattern else root.rstrip("/")
-    inner = {path: path.removeprefix(folder).lstrip("/") for path in sorted(paths, key=path_order)}
+    inner = {
+        path: path.removeprefix(folder).lstrip("/") for path in sorted(paths, key=natural_order)
+    }
     byproducts = Byproducts.among(inner.values, folder.rpartition("/")[2])
     is_local = "file" in files.protocol
     found = []
