@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from made_results import joined, rows_at, saved, uneven_weeks
 from PIL import Image
-from support import browser_page, run
+from support import REPO, browser_page, run
 
 from nephoscope import CLEAR, CLOUD, Camera, NephoscopeError, climatology
 from nephoscope.pictures.overlay import mask_png
@@ -239,6 +239,49 @@ def test_a_replaced_file_is_not_shown(frames, tmp_path):
     os.utime(replaced, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert "has changed since it was analysed: 1 frame." in album_note(page := report(results))
     assert [each["place"] for each in pictures_in(page)] == [0, 1, 3, 4, 5]
+
+
+def test_a_file_that_each_frame_overwrote_is_shown_for_the_last_row_only(frames, tmp_path):
+    row = climatology.read_results(analysed(frames))[5:]
+    earlier = row.assign(local_time=row.local_time - pd.Timedelta(minutes=1))
+    earlier["cloud_cover"] += 0.002
+    page = report(saved(joined(earlier, row), tmp_path / "b.csv"))
+    assert [each["place"] for each in pictures_in(page)] == [1]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"results/finished.{ending}" for ending in ("csv", "jsonl", "parquet", "nc")),
+        "station/history.sqlite",
+    ],
+)
+def test_the_released_versions_files_open_whole(tmp_path, name):
+    released = REPO / "tests/released" / name
+    lines = released.with_suffix(".jsonl").read_text().splitlines()
+    assert climatology.summary(released).frames.sum() == len(lines)
+    covers = sorted(json.loads(line)["cloud_cover"] or 0 for line in lines)
+    assert sorted(climatology.read_results(released).cloud_cover.fillna(0)) == covers
+    run("report", released, "-o", tmp_path / "a.html")
+
+
+def test_odd_tables_give_a_page_that_works(tmp_path):
+    some = rows_at("2024-06-01", 5)
+    tables = [
+        some[:1],
+        some[:1].assign(local_time=None, path=None),
+        some.assign(cloud_cover=None, sky_type="fog"),
+        some.assign(cloud_cover=None, status="unreadable", local_time=None),
+        some.assign(time=some.local_time, local_time=None),
+        rows_at("2024-06-01", 50, "40ms", "-03:30", sky_fraction=np.inf),
+        joined(rows_at("1970-01-01", 3), some),
+    ]
+    with browser_page() as tab:
+        for rows in tables:
+            open_report(tab, report(saved(rows, tmp_path / "a.csv")))
+            tab.click(".cover .plot")
+            assert tab.is_visible("dialog h2") and figures(tab)["frames"] == str(len(rows))
+            assert not re.search(r"\b(NaN|nan|NaT|undefined|null)\b", tab.inner_text("body"))
 
 
 def test_another_models_frames_are_shown_only_if_untouched(frames, tmp_path):

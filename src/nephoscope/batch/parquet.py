@@ -40,6 +40,7 @@ def read_blocks(path: Path) -> Iterator[Block]:
         check_format({"format": version}, RESULTS_FORMAT, path)
         for batch in file.iter_batches(ROWS_PER_READ, use_threads=False):
             yield {name: _cells(batch[name]) for name in batch.schema.names}
+    pa.default_memory_pool().release_unused()
 
 
 def _cells(column: Any) -> list[Cell]:

@@ -12,8 +12,8 @@ from typing import Literal, TypeVar
 import numpy as np
 from PIL import Image
 
-from nephoscope.climatology.sampling import holder_of
-from nephoscope.climatology.table import Indices, Table
+from nephoscope.climatology.sampling import holder_of, within_reach
+from nephoscope.climatology.table import Flags, Indices, Table
 from nephoscope.errors import NephoscopeError
 from nephoscope.frames.decode import load_frame
 from nephoscope.frames.entry import Entry
@@ -27,8 +27,9 @@ from nephoscope.pipeline.columns import Row
 from nephoscope.profiles.camera import Camera
 from nephoscope.sky.cover import Pixels
 
-#: Two machines give a frame's cover and probabilities to well within this.
-SAME_FRACTION = 0.01
+#: How near a frame's fractions must come to its row's. A spreadsheet may have rounded them to per
+#: cent, but a file that was touched may be the next frame, and must match almost exactly.
+ROUNDED, EXACT = 0.01, 0.0003
 
 DrawMask = Callable[[tuple[int, int]], Pixels]
 Made = TypeVar("Made")
@@ -51,27 +52,29 @@ class Finder:
     """`model` and `camera` check the frames, and draw the masks, of the rows that they made."""
 
     def __init__(self, table: Table, model: ModelName, camera: Camera | None) -> None:
-        self.table, self.model, self.camera = table, Model.load(model), camera
+        self.table, self.model = table, Model.load(model)
+        self._analyzers: dict[tuple[object, object], Analyzer] = {
+            (self.model.name, each and each.name): Analyzer(self.model, each)
+            for each in (None, camera)
+        }
+
+    @cached_property
+    def has_frame(self) -> Flags:
+        """By row of the table."""
+        return within_reach(self.table, "path")
+
+    @cached_property
+    def has_mask(self) -> Flags:
+        return within_reach(self.table, "mask")
 
     def map(self, work: Callable[[Found], Made], places: Indices) -> Iterator[Made]:
         """`work` on every core, for the table's rows at `places`, in any order."""
         rows = dict(zip(places.tolist(), self.table.rows(places), strict=True))
-        others = any(not self._analyzer(row) for row in rows.values())
-        reused = self._reused(rows) if others else set()
+        reused = self._reused(rows) if rows else set()
         return ordered_map(
             lambda each: work(self._find(each[0], rows[each[0]], each[1], each[0] in reused)),
             _entries(rows),
         )
-
-    @cached_property
-    def _analyzers(self) -> dict[tuple[object, object], Analyzer]:
-        return {
-            (self.model.name, camera and camera.name): Analyzer(self.model, camera)
-            for camera in (None, self.camera)
-        }
-
-    def _analyzer(self, row: Row) -> Analyzer | None:
-        return self._analyzers.get((row.get("model"), row.get("camera")))
 
     def _reused(self, rows: dict[int, Row]) -> set[int]:
         """Those whose file a later row names too, as where a camera writes latest.jpg."""
@@ -94,12 +97,13 @@ class Finder:
             frame = load_frame(entry.read(), self.model.card.size)
         except NephoscopeError:
             return without_frame("changed")
-        if analyzer := self._analyzer(row):
+        suspect = reused or self._touched_since(holder_of(str(row["path"])))
+        if analyzer := self._analyzers.get((row.get("model"), row.get("camera"))):
             sky = analyzer.analyze(frame, time=str(row["time"]) if row.get("time") else None)
-            if not _agree(row, sky.row()):
+            if not _agree(row, sky.row(), EXACT if suspect else ROUNDED):
                 return without_frame("changed")
             return Found(place, row, "found", frame, sky.draw_mask)
-        if reused or self._touched_since(holder_of(str(row["path"]))):
+        if suspect:
             return without_frame("unsure")
         return Found(place, row, "found", frame, self._saved_mask(row))
 
@@ -126,9 +130,9 @@ class Finder:
         return None
 
 
-def _agree(row: Row, again: Row) -> bool:
+def _agree(row: Row, again: Row, tolerance: float) -> bool:
     return str(row["status"]).lower() == again["status"] and all(
-        abs(value - other) <= SAME_FRACTION
+        abs(value - other) <= tolerance
         for name, value in row.items()
         if name in ("cloud_cover", "sky_fraction") or name.startswith("p_")
         if isinstance(value, float) and isinstance(other := again.get(name), float)

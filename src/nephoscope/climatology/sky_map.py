@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from nephoscope.climatology.frames import Finder, Found
-from nephoscope.climatology.sampling import MAX_SAMPLES, spread, within_reach
+from nephoscope.climatology.sampling import MAX_SAMPLES, spread
 from nephoscope.climatology.series import Series
 from nephoscope.climatology.table import Numbers
 from nephoscope.climatology.tables import Columns, ratio
@@ -62,8 +62,7 @@ class SkyMap:
         self, series: Series, finder: Finder, known: Mapping[int, Numbers | None]
     ) -> dict[int, Numbers | None]:
         """Of rows spread over the series, by row of the table."""
-        table = series.table
-        reachable = within_reach(table, "path") | within_reach(table, "mask")
+        reachable = finder.has_frame | finder.has_mask
         among = reachable[series.rows] & ~series.has_status("unreadable")
         rows = series.rows[spread(series, among, MAX_SAMPLES)]
         unknown = rows[~np.isin(rows, list(known))]

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from nephoscope.climatology.frames import DrawMask, Finder, Found
-from nephoscope.climatology.sampling import MAX_SAMPLES, spread, within_reach
+from nephoscope.climatology.sampling import MAX_SAMPLES, spread
 from nephoscope.climatology.series import Series
 from nephoscope.climatology.sky_map import SkyMap, is_seen_by
 from nephoscope.climatology.table import Indices, Numbers
@@ -44,9 +44,8 @@ def gather_albums(
     every: Sequence[Series], model: ModelName, camera: Camera | None, room: int
 ) -> list[Album]:
     """The pictures of all series together take at most `room` characters."""
-    table = every[0].table
-    finder, reachable = Finder(table, model, camera), within_reach(table, "path")
-    readable = [reachable[each.rows] & ~each.has_status("unreadable") for each in every]
+    finder = Finder(every[0].table, model, camera)
+    readable = [finder.has_frame[each.rows] & ~each.has_status("unreadable") for each in every]
     counts = _fair_shares([int(rows.sum()) for rows in readable], MAX_SAMPLES)
     each_room = room // max(sum(counts), 1)
     albums = []

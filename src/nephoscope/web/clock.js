@@ -7,7 +7,7 @@
   const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
   const TICK_STEPS = [
     ...[1, 5, 15, 30], ...[1, 2, 5, 10, 15, 30].map((count) => count * MINUTE),
-    ...[1, 2, 3, 6, 12].map((count) => count * HOUR), ...[1, 2, 7, 14].map((count) => count * DAY),
+    ...[1, 2, 3, 6, 12].map((count) => count * HOUR), ...[1, 2, 4, 7, 14].map((count) => count * DAY),
     ...[1, 2, 3, 6, 12, 24, 60, 120, 600, 6000].map((count) => count * MONTH),
   ];
 
