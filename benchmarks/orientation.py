@@ -24,6 +24,7 @@ from nephoscope.calibration.gather import gather_shots
 from nephoscope.calibration.orientation import misses
 from nephoscope.calibration.profile_files import ProfileFiles
 from nephoscope.geometry.directions import refracted
+from nephoscope.geometry.moon import moon_direction
 from nephoscope.geometry.site import Site
 from nephoscope.geometry.sun import sun_direction
 
@@ -93,6 +94,9 @@ def lenghu(data: Path, scratch: Path) -> None:
             errors.append(np.median(misses(one.model, other.vectors, other.places)))
             seen += [sky.stars_seen or 0 for sky in place.rows(place.profile([frame]), [after])]
     print(f"lenghusky8: {len(solved)} of {len(found)} clear nights solve alone")
+    moons = [(moon_direction(time, place.site), bool(one)) for time, _, one in found]
+    dim = [done for (moon, lit), done in moons if moon[2] < 0 or lit < 0.75]
+    print(f"  with the moon down or under three quarters lit: {sum(dim)} of {len(dim)}")
     print(
         f"  on the night's next frame: median {np.median(errors):.2f}, "
         f"at most {max(errors):.2f} degrees"

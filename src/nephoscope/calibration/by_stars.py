@@ -31,7 +31,7 @@ SAME_POINTING = 0.5
 #: A frame with more cover than this, and fewer of the bright stars, is too cloudy to be trusted.
 MAX_COVER, MIN_SHARE = 0.6, 0.6
 #: Only so many frames get every guess at the lens. A failure takes about a second.
-_THOROUGH = 5
+_THOROUGH = 6
 MAX_UNCERTAINTY = 0.5
 #: No level camera's frames show a lean of this many degrees, if its site is right.
 _STEEP = 15

@@ -16,6 +16,8 @@ from nephoscope.geometry.directions import Indices, Numbers, Vectors
 
 #: The brightest stars and points that are tried as a patch's middle, and as its other members.
 _MIDDLE_STARS, _MIDDLE_POINTS = 170, 14
+#: A clear sky is nearly always recognised from one of the first so many.
+_FEW_POINTS = 5
 _MEMBER_STARS, _MEMBER_POINTS = 500, 150
 _NEIGHBOURS = 24
 #: In radians. Nearer, a bearing is too rough; further, an unknown lens bends the patch too much.
@@ -57,13 +59,15 @@ def _star_patches() -> tuple[Indices, Numbers, Numbers]:
     return _neighbours(stars[:_MIDDLE_STARS], stars[:_MEMBER_STARS])
 
 
-def find_asterisms(rays: Vectors) -> Iterator[Asterism]:
+def find_asterisms(rays: Vectors, thorough: bool) -> Iterator[Asterism]:
     """Likely matches for `rays` (N, 3): points, brightest first, through a roughly known lens.
 
     The lens's scale may be wrong by 40%, and its sense mirrored.
     """
     stars, star_spans, star_bearings = _star_patches()
-    patches = _neighbours(rays[:_MIDDLE_POINTS], rays[:_MEMBER_POINTS])
+    patches = _neighbours(
+        rays[: _MIDDLE_POINTS if thorough else _FEW_POINTS], rays[:_MEMBER_POINTS]
+    )
     for middle, (points, spans, bearings) in enumerate(zip(*patches, strict=True)):
         scales = (spans[:, None] - star_spans[:, None]) / _CELL + _SCALES / 2
         star, own, theirs = np.nonzero((scales >= 0) & (scales < _SCALES))

@@ -106,10 +106,10 @@ def _grown(asterism: Asterism, guess: CameraModel, places: Numbers) -> Solution 
     return best
 
 
-def solve_plate(places: Numbers, guess: CameraModel) -> Solution | None:
+def solve_plate(places: Numbers, guess: CameraModel, thorough: bool = True) -> Solution | None:
     """Recognise the stars among `places` (N, 2), brightest first; None if they are not there.
 
-    `guess` needs only a rough centre and focal length.
+    `guess` needs only a rough centre and focal length. Unless `thorough`, it gives up sooner.
     """
     guess = guess.model_copy(update={"roll": 0, "tilt": 0, "mirror": False})
     rays = guess.unproject(*places.T)
@@ -120,7 +120,7 @@ def solve_plate(places: Numbers, guess: CameraModel) -> Solution | None:
     usable = usable[
         np.argsort(np.arange(len(usable)) + 20 * (rays[usable, 2] < 0.35), kind="stable")
     ]
-    for found in find_asterisms(rays[usable]):
+    for found in find_asterisms(rays[usable], thorough):
         asterism = Asterism(usable[found.points], found.stars, found.mirror, found.scale)
         if solution := _grown(asterism, guess, places):
             return solution

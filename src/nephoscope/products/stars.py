@@ -81,7 +81,7 @@ class StarField:
     ) -> tuple[Solution, Numbers] | None:
         """The solution and the places that it indexes. `lens`, if known, is at this size."""
         for places, guess in islice(self._attempts(lens), None if thorough else 2):
-            if solution := solve_plate(places, guess):
+            if solution := solve_plate(places, guess, thorough):
                 return solution, places
         return None
 

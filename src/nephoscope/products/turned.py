@@ -12,8 +12,9 @@ from nephoscope.products.stars import IN_PLACE, star_field
 from nephoscope.products.sun import AUREOLE, apparent_sun
 from nephoscope.sky.cover import CLEAR
 
-#: Stars are sought afresh when fewer than this share are in place, under less cover than this.
-_FEW_STARS, _SOME_GAPS = 0.5, 0.9
+#: Stars are sought afresh when under this share of those that the gaps should show are in place,
+#: under less cover than this.
+_FEW_STARS, _SOME_GAPS = 0.6, 0.6
 #: The sun is only believed elsewhere under less cover than this, and so many degrees away.
 _FAIR, _FAR = 0.3, 8
 
@@ -26,7 +27,11 @@ def turned_by(scene: Scene, stars_seen: float | None, cover: float | None) -> fl
     if cover is None:
         return None
     if stars_seen is not None:
-        return _by_stars(scene) if stars_seen < _FEW_STARS and cover < _SOME_GAPS else None
+        return (
+            _by_stars(scene)
+            if cover < _SOME_GAPS and stars_seen < _FEW_STARS * (1 - cover)
+            else None
+        )
     return _by_sun(scene) if cover < _FAIR else None
 
 
