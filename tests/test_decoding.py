@@ -4,6 +4,7 @@ import io
 import struct
 import sys
 import zlib
+from contextlib import nullcontext
 
 import cv2
 import imagecodecs
@@ -214,6 +215,15 @@ def test_a_picture_that_ends_in_a_black_bar_is_whole(sky, save, cropped):
     samples = deep(sky.image.crop((100, 100, 340, 340)) if cropped else sky.image)
     samples[-40 if cropped else -16 :] = 0
     assert np.array_equal(load_frame(save(samples)).image, samples // 257)
+
+
+@pytest.mark.parametrize("spare", [9, -9])
+def test_a_png_may_hold_too_many_bytes_but_not_too_few(spare):
+    whole = encoded(Image.new("RGB", (8, 8)), "PNG")
+    chunk = b"IDAT" + zlib.compress(bytes(8 * 25 + spare))
+    file = whole[:33] + (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
+    with nullcontext() if spare > 0 else pytest.raises(UnreadableFrame):
+        assert load_frame(file + whole[-12:]).size == (8, 8)
 
 
 def test_floats_may_overshoot_one(sky):

@@ -1,5 +1,6 @@
 """Samples of any depth to an 8-bit RGB picture."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from PIL import Image
 from nephoscope.sky.cover import Pixels
 
 WIDE_GREY_MODES = ("I", "I;16", "I;16B", "I;16L", "I;16N", "F")
+_BAND_ROWS = 128
 
 
 def to_8_bits(samples: NDArray[Any], white: float | None = None) -> Pixels:
@@ -18,14 +20,34 @@ def to_8_bits(samples: NDArray[Any], white: float | None = None) -> Pixels:
     """
     if samples.dtype == np.uint8 and white is None:
         return samples
-    values = np.nan_to_num(samples.astype(np.float32), copy=False, posinf=0, neginf=0)
-    peak = float(values.max())
-    # Resampling overshoots 1, and so does the sun in a high dynamic range.
-    if samples.dtype.kind == "f" and np.mean(values > 2) < 0.01:
-        white = white or 1
-    whites = [2**bits - 1 for bits in (8, 10, 12, 14, 16)]
-    values *= 255 / (white or next((each for each in whites if peak <= each), peak))
-    return np.rint(values.clip(0, 255, out=values), out=values).astype(np.uint8)
+    white = white or _white_of(samples)
+    pixels = np.empty(samples.shape, np.uint8)
+    for rows in bands(samples):
+        pixels[rows] = np.rint((finite(samples[rows]) * (255 / white)).clip(0, 255))
+    return pixels
+
+
+def _white_of(samples: NDArray[Any]) -> float:
+    if samples.dtype.kind != "f":
+        peak = float(samples.max())
+    elif np.mean(samples > 2) < 0.01:
+        return 1  # resampling overshoots it, and so does the sun in a high dynamic range
+    else:
+        peak = float(samples.max(initial=0, where=np.isfinite(samples)))
+    return next((2**bits - 1 for bits in (8, 10, 12, 14, 16) if peak < 2**bits - 0.5), peak)
+
+
+def bands(samples: NDArray[Any]) -> Iterator[slice]:
+    """Runs of rows to work on in turn: a whole frame as floats would not fit a small computer."""
+    return (slice(top, top + _BAND_ROWS) for top in range(0, len(samples), _BAND_ROWS))
+
+
+def finite(samples: NDArray[Any]) -> NDArray[np.float32]:
+    """A copy as floats, with 0 for what is not a number."""
+    values = samples.astype(np.float32)
+    if samples.dtype.kind == "f":
+        values[~np.isfinite(values)] = 0
+    return values
 
 
 def picture_of(samples: NDArray[Any]) -> Image.Image:

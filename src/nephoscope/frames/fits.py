@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from nephoscope.errors import UnreadableFrame, needs_extra
-from nephoscope.frames.depth import to_8_bits
+from nephoscope.frames.depth import as_rgb, bands, finite, to_8_bits
 from nephoscope.frames.frame import Frame, check_size
 from nephoscope.frames.metadata import fits_exposure, fits_saved, fits_site, fits_stamp
 from nephoscope.frames.truncation import refuse_zeroed_rows
@@ -51,11 +51,12 @@ def decode_fits(data: bytes, limit: int) -> Frame:
         refuse_zeroed_rows(written if planes_last else written.reshape(-1, width))
     if len(shape) == 3 and not planes_last:
         stored = np.moveaxis(stored, 0, 2)
-    picture = Image.fromarray(_developed(stored, header)).convert("RGB")
+    picture = Image.fromarray(_developed(stored, header))
+    del stored, unit, units  # before the largest copy is made
     if str(header.get("ROWORDER", "")).strip().upper() == "BOTTOM-UP":
         picture = picture.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
     return Frame(
-        picture,
+        as_rgb(picture),
         (width, height),
         fits_stamp(header, comments),
         exposure=fits_exposure(header),
@@ -72,7 +73,7 @@ def _developed(stored: NDArray[Any], header: dict[str, Any]) -> Pixels:
         cells = np.roll(np.reshape(list(pattern), (2, 2)), shift, (0, 1))
         merged = _merge_cells(stored, cells)
         return to_8_bits(merged) if finished else _from_linear(merged, balance_green=True)
-    return to_8_bits(stored) if finished else _from_linear(stored.astype(np.float32), False)
+    return to_8_bits(stored) if finished else _from_linear(stored, False)
 
 
 def _thinned(samples: NDArray[Any]) -> NDArray[Any]:
@@ -94,11 +95,11 @@ def _is_8_bit_picture(stored: NDArray[Any]) -> bool:
 def _merge_cells(mosaic: NDArray[Any], cells: NDArray[np.str_]) -> Samples:
     """Each 2x2 cell becomes one pixel."""
     height, width = (side // 2 * 2 for side in mosaic.shape)
-    planes = [
-        np.mean([mosaic[y:height:2, x:width:2] for y, x in np.argwhere(cells == c)], 0, np.float32)
-        for c in "RGB"
-    ]
-    return np.stack(planes, 2)
+    merged = np.zeros((height // 2, width // 2, 3), np.float32)
+    for (y, x), colour in np.ndenumerate(cells):
+        merged[..., "RGB".index(colour)] += mosaic[y:height:2, x:width:2]
+    merged[..., 1] /= 2
+    return merged
 
 
 def _black_level(samples: Samples) -> float:
@@ -112,15 +113,18 @@ def _black_level(samples: Samples) -> float:
     return max(min(darkest, median - _SKY_OVER_NOISE * noise, _HIGHEST_BLACK * full_scale), 0)
 
 
-def _from_linear(samples: Samples, balance_green: bool) -> Pixels:
-    samples[~np.isfinite(samples)] = 0
-    samples -= _black_level(_thinned(samples))
+def _from_linear(samples: NDArray[Any], balance_green: bool) -> Pixels:
+    few = finite(_thinned(samples))
+    black, gains = _black_level(few), np.ones(3 if balance_green else 1, np.float32)
+    few -= black
     if balance_green:
         # Skies run from blue to amber, with green between; red against blue is left alone.
-        red, green, blue = _thinned(samples).mean((0, 1))
-        samples[..., 1] *= (red + blue) / 2 / max(green, 1e-9)
-    bright, brightest = np.percentile(_thinned(samples), [90, 99.5])
-    samples /= max(min(brightest, 4 * bright), 1.5 * bright, 1e-9)
-    samples.clip(0, 1, out=samples)
-    samples *= len(_GAMMA) - 1
-    return _GAMMA.take(samples.astype(np.uint16))
+        red, green, blue = few.mean((0, 1))
+        gains[1] = (red + blue) / 2 / max(green, 1e-9)
+    bright, brightest = np.percentile(few * gains, [90, 99.5])
+    gains *= (len(_GAMMA) - 1) / max(min(brightest, 4 * bright), 1.5 * bright, 1e-9)
+    pixels = np.empty(samples.shape, np.uint8)
+    for rows in bands(samples):
+        levels = (finite(samples[rows]) - black) * gains
+        pixels[rows] = _GAMMA.take(levels.clip(0, len(_GAMMA) - 1).astype(np.uint16))
+    return pixels

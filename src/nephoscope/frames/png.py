@@ -44,19 +44,27 @@ class Png:
         header = bytes(self._chunks[b"IHDR"][0])
         width, height, bits, colour, _, _, interlaced = struct.unpack(">IIBBBBB", header)
         if interlaced or b"tRNS" in self._chunks or bits < 8 or colour not in _CHANNELS:
-            plain = self._data if bits == 16 else None
-        else:
-            # libdeflate inflates several times as fast as the zlib inside PNG libraries. libpng
-            # then gets the rows uncompressed, and only undoes their filters.
-            size = height * (1 + width * _CHANNELS[colour] * bits // 8)
-            rows = imagecodecs.deflate_decode(b"".join(self._chunks[b"IDAT"]), out=size)
-            stored = imagecodecs.deflate_encode(rows, level=0)
-            parts: list[bytes | bytearray] = [SIGNATURE]
-            for kind, body in ((b"IHDR", header), (b"IDAT", stored), (b"IEND", b"")):
-                check = imagecodecs.deflate_crc32(body, zlib.crc32(kind))
-                parts += [len(body).to_bytes(4), kind, body, check.to_bytes(4)]
-            plain = b"".join(parts)
-        return imagecodecs.png_decode(plain) if plain else None
+            return imagecodecs.png_decode(self._data) if bits == 16 else None
+        size = height * (1 + width * _CHANNELS[colour] * bits // 8)
+        try:
+            return imagecodecs.png_decode(self._uncompressed(header, size))
+        except imagecodecs.DeflateError:  # some writers leave spare bytes after the last row
+            return imagecodecs.png_decode(self._data)
+
+    def _uncompressed(self, header: bytes, size: int) -> bytes:
+        """The same PNG, for libpng only to undo its filters.
+
+        libdeflate inflates several times as fast as the zlib inside PNG libraries.
+        """
+        import imagecodecs
+
+        rows = imagecodecs.deflate_decode(b"".join(self._chunks[b"IDAT"]), out=size)
+        rows = imagecodecs.deflate_encode(rows, level=0)
+        parts: list[bytes | bytearray] = [SIGNATURE]
+        for kind, body in ((b"IHDR", header), (b"IDAT", rows), (b"IEND", b"")):
+            check = imagecodecs.deflate_crc32(body, zlib.crc32(kind))
+            parts += [len(body).to_bytes(4), kind, body, check.to_bytes(4)]
+        return b"".join(parts)
 
 
 def _checked_chunks(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
