@@ -9,7 +9,7 @@ from support import run
 from nephoscope import NephoscopeError, climatology
 from nephoscope.batch.formats import read_results
 from nephoscope.climatology.pace import LONGEST_HOLD, gaps_and_holds
-from nephoscope.climatology.sampling import spread
+from nephoscope.climatology.sampling import spread, within_reach
 from nephoscope.climatology.series import read_series
 from nephoscope.sky.cover import oktas
 
@@ -305,6 +305,17 @@ def test_samples_are_spread_over_time_not_over_rows():
     places = spread(series, np.ones(len(series), bool), 100)
     assert (len(places), (places < 240).sum()) == (100, 50)
     assert len(spread(series, np.ones(len(series), bool), 1000)) == 1000
+
+
+def test_only_files_that_are_there_and_a_few_videos_are_within_reach(tmp_path):
+    names = ["a.jpg", "a.zip", *(f"{day}.mp4" for day in range(40))]
+    for name in names:
+        (tmp_path / name).touch()
+    paths = [str(tmp_path / name) for name in ("b.jpg", "b.zip/a.jpg", "a.zip/a.jpg", *names)]
+    rows = rows_at("2024-06-01", 47, path=[None, "https://camera.invalid/a.jpg", *paths])
+    reachable = within_reach(read_series(rows)[0].table, "path").tolist()
+    assert reachable[:8] == [False] * 4 + [True] * 4
+    assert (sum(reachable[7:]), reachable[-1]) == (24, True)
 
 
 def test_every_file_type_gives_the_same_data_frame(frames, tmp_path):

@@ -24,7 +24,7 @@ def split_cameras(table: Table) -> dict[str, Indices]:
     """
     column = table.labels("camera")
     _check_count(len(column.values) - 1, table)
-    profiles = {column.values[code]: rows for code, rows in _groups(column.codes)}
+    profiles = {column.values[code]: rows for code, rows in groups(column.codes)}
     unnamed = profiles.pop(None, None)
     names = Counter(str(profile).partition("@")[0] for profile in profiles)
     cameras = {
@@ -49,7 +49,7 @@ def _check_count(count: int, table: Table) -> None:
         )
 
 
-def _groups(codes: np.ndarray) -> list[tuple[int, Indices]]:
+def groups(codes: np.ndarray) -> list[tuple[int, Indices]]:
     """Each code, and where it stands."""
     order = np.argsort(codes, kind="stable")
     found, starts = np.unique(codes[order], return_index=True)
@@ -79,13 +79,13 @@ class _Folders:
             if len(np.unique(names.codes)) < 2:
                 continue
             codes, values = names.codes[np.searchsorted(present, self.codes[rows])], names.values
-            groups = [(values[code] or ".", rows[at]) for code, at in _groups(codes)]
+            named = [(values[code] or ".", rows[at]) for code, at in groups(codes)]
             every = np.sort(self.times[rows])
-            overlaps = [_others_among(self.times[own], every) >= SHARED_FRAMES for _, own in groups]
+            overlaps = [_others_among(self.times[own], every) >= SHARED_FRAMES for _, own in named]
             if sum(overlaps) < 2:
                 continue
-            cameras = [group for group, overlap in zip(groups, overlaps, strict=True) if overlap]
-            rest = [group for group, overlap in zip(groups, overlaps, strict=True) if not overlap]
+            cameras = [group for group, overlap in zip(named, overlaps, strict=True) if overlap]
+            rest = [group for group, overlap in zip(named, overlaps, strict=True) if not overlap]
             if len(rest) > 1:
                 rest = [("other folders", np.sort(np.concatenate([own for _, own in rest])))]
             for name, own in cameras + rest:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -22,8 +23,11 @@ from nephoscope.frames.sources import Sources
 from nephoscope.inference.model import Model, ModelName
 from nephoscope.parallel import ordered_map
 from nephoscope.pictures.overlay import resized_mask
-from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.pipeline.columns import Row
+from nephoscope.products.cover import measure_cover
+from nephoscope.products.scene import Scene
+from nephoscope.products.sky_type import name_sky
+from nephoscope.products.view import no_sky_cause
 from nephoscope.profiles.camera import Camera
 from nephoscope.sky.cover import Pixels
 
@@ -53,9 +57,8 @@ class Finder:
 
     def __init__(self, table: Table, model: ModelName, camera: Camera | None) -> None:
         self.table, self.model = table, Model.load(model)
-        self._analyzers: dict[tuple[object, object], Analyzer] = {
-            (self.model.name, each and each.name): Analyzer(self.model, each)
-            for each in (None, camera)
+        self._cameras: dict[object, Camera | None] = {
+            each and each.name: each for each in (None, camera)
         }
 
     @cached_property
@@ -98,11 +101,13 @@ class Finder:
         except NephoscopeError:
             return without_frame("changed")
         suspect = reused or self._touched_since(holder_of(str(row["path"])))
-        if analyzer := self._analyzers.get((row.get("model"), row.get("camera"))):
-            sky = analyzer.analyze(frame, time=str(row["time"]) if row.get("time") else None)
-            if not _agree(row, sky.row(), EXACT if suspect else ROUNDED):
+        if row.get("model") == self.model.name and row.get("camera") in self._cameras:
+            time = datetime.fromisoformat(str(row["time"])) if row.get("time") else None
+            scene = Scene.of(frame, time, self._cameras[row.get("camera")], self.model)
+            if not _gives(scene, row, EXACT if suspect else ROUNDED):
                 return without_frame("changed")
-            return Found(place, row, "found", frame, sky.draw_mask)
+            draw_mask = None if row["cloud_cover"] is None else scene.draw_mask
+            return Found(place, row, "found", frame, draw_mask)
         if suspect:
             return without_frame("unsure")
         return Found(place, row, "found", frame, self._saved_mask(row))
@@ -130,12 +135,18 @@ class Finder:
         return None
 
 
-def _agree(row: Row, again: Row, tolerance: float) -> bool:
-    return str(row["status"]).lower() == again["status"] and all(
-        abs(value - other) <= tolerance
+def _gives(scene: Scene, row: Row, tolerance: float) -> bool:
+    """Whether the network's figures are the row's. The other products are slow, and add nothing."""
+    again = measure_cover(scene)
+    shows_sky = (bool(again) or scene.mask is None) and not no_sky_cause(scene)
+    if shows_sky != (str(row["status"]).lower() == "ok"):
+        return False
+    chances = name_sky(scene, again.get("cloud_cover"), daylight=True).get("probabilities", {})
+    again |= {f"p_{name}": chance for name, chance in chances.items()}
+    return all(
+        abs(value - again[name]) <= tolerance
         for name, value in row.items()
-        if name in ("cloud_cover", "sky_fraction") or name.startswith("p_")
-        if isinstance(value, float) and isinstance(other := again.get(name), float)
+        if name in again and isinstance(value, float)
     )
 
 

@@ -2,13 +2,14 @@
 
 import os
 import re
+from array import array
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from nephoscope.climatology.cameras import folder_and_name
+from nephoscope.climatology.cameras import folder_and_name, groups
 from nephoscope.climatology.series import Series
 from nephoscope.climatology.table import Flags, Indices, Labels, Table
 from nephoscope.frames.archives import TAR_SUFFIXES
@@ -31,31 +32,33 @@ def holder_of(path: str) -> Path | None:
     return next(filter(os.path.isfile, (Path(path), *Path(path).parents)), None)
 
 
-def _listing(folder: str) -> frozenset[str] | None:
-    """The names in a folder, or None if it lies in an archive."""
+def _holds(folder: str, names: NDArray[np.int64]) -> Flags:
+    """`names` are hashes. An archive is taken to hold all that it is asked for."""
     with suppress(OSError, ValueError):
-        return frozenset(os.listdir(folder or "."))
-    return None if holder_of(folder) else frozenset()
+        return np.isin(names, np.fromiter(map(hash, os.listdir(folder or ".")), np.int64))
+    return np.full(len(names), holder_of(folder) is not None)
 
 
 def within_reach(table: Table, column: str) -> Flags:
     """Whether the file that each row names in `column` is on this machine, and may be opened."""
-    listing, streams = lru_cache(256)(_listing), Labels()
-
-    def stream_of(path: str | None) -> str | None:
-        """None if the file isn't there, and a dot if it lies in no video or tar file."""
-        folder, name = folder_and_name(path)
-        if not name or ((names := listing(folder)) is not None and name not in names):
-            return None
-        found = _STREAM.search(folder + name if names is None else name)
-        return (folder + name)[: found.end() if names is None else None] if found else "."
-
+    folders, streams, hashes = Labels(), Labels(), array("q")
     for paths in chunks(table.paths(column), 4096):
-        streams.extend([stream_of(path) for path in paths])
-    slow = np.flatnonzero([each not in (None, ".") for each in streams.values])
-    opened = np.array([each == "." for each in streams.values])
-    opened[slow[np.linspace(0, len(slow) - 1, min(len(slow), MAX_STREAMS)).astype(int)]] = True
-    return opened[streams.codes]
+        parts = [folder_and_name(path) for path in paths]
+        folders.extend([folder for folder, _ in parts])
+        hashes.extend(hash(name) for _, name in parts)
+        streams.extend(
+            [path and (at := _STREAM.search(path)) and path[: at.end()] for path in paths]
+        )
+    there, names, values = (
+        np.zeros(len(table), bool),
+        np.frombuffer(hashes, np.int64),
+        folders.values,
+    )
+    for code, rows in groups(folders.codes):
+        there[rows] = _holds(values[code] or "", names[rows])
+    slow = np.setdiff1d(streams.codes[there], [0])
+    opened = slow[np.linspace(0, len(slow) - 1, min(len(slow), MAX_STREAMS)).astype(int)]
+    return np.where(there, np.isin(streams.codes, [0, *opened]), False)
 
 
 def spread(series: Series, among: Flags, count: int) -> Indices:
