@@ -1,7 +1,10 @@
 """CSV as spreadsheets save it, and text that they won't run as a formula."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
@@ -19,6 +22,30 @@ def as_text(cell: str) -> str:
 
 def from_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
+
+
+#: Each shape of date that spreadsheets write, and the ways to read it.
+_DATES = {
+    r"\d{4}-": ["%Y-%m-%d"],
+    r"\d{4}/": ["%Y/%m/%d"],
+    r"\d\d?\.": ["%d.%m.%Y"],
+    r"\d\d?/": ["%d/%m/%Y", "%m/%d/%Y"],
+    r"\d\d? ": ["%d %b %Y", "%d %B %Y"],
+}
+
+
+def parse_time(text: str) -> datetime:
+    """Any spelling with one reading: 01/02/2024 has two, and raises ValueError."""
+    with suppress(ValueError):
+        return datetime.fromisoformat(text.replace(" UTC", "Z"))
+    clock = "%H:%M:%S" if text.count(":") == 2 else "%H:%M"
+    clock = clock.replace("H", "I") + " %p" if text.upper().endswith("M") else clock
+    readings = set()
+    for date in next((ways for shape, ways in _DATES.items() if re.match(shape, text)), []):
+        with suppress(ValueError):
+            readings.add(datetime.strptime(text, f"{date} {clock}"))
+    (only,) = readings
+    return only
 
 
 def write_table(path: Path, rows: Iterable[Iterable[object]]) -> None:

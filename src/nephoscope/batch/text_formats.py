@@ -5,14 +5,12 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
 from nephoscope.errors import NephoscopeError
 from nephoscope.pipeline.columns import Cell, Kind, Row, describe
 from nephoscope.sky.types import SKY_TYPES
-from nephoscope.spreadsheet import NO_VALUE, as_text, from_text, read_table
+from nephoscope.spreadsheet import NO_VALUE, as_text, from_text, parse_time, read_table
 
 
 def one_line(text: str) -> str:
@@ -54,37 +52,16 @@ def _number(text: str) -> float:
     return value / 100 if text.endswith("%") else value
 
 
-#: Each shape of date that spreadsheets write, and the ways to read it.
-_DATES = {
-    r"\d{4}-": ["%Y-%m-%d"],
-    r"\d{4}/": ["%Y/%m/%d"],
-    r"\d\d?\.": ["%d.%m.%Y"],
-    r"\d\d?/": ["%d/%m/%Y", "%m/%d/%Y"],
-    r"\d\d? ": ["%d %b %Y", "%d %B %Y"],
-}
-
-
-def _time(text: str) -> str:
-    """Any spelling with one reading: 01/02/2024 has two."""
-    with suppress(ValueError):
-        return datetime.fromisoformat(text.replace(" UTC", "Z")).isoformat()
-    clock = "%H:%M:%S" if text.count(":") == 2 else "%H:%M"
-    clock = clock.replace("H", "I") + " %p" if text.upper().endswith("M") else clock
-    readings = set()
-    for date in next((ways for shape, ways in _DATES.items() if re.match(shape, text)), []):
-        with suppress(ValueError):
-            readings.add(datetime.strptime(text, f"{date} {clock}"))
-    (only,) = readings
-    return only.isoformat()
-
-
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _PARSERS: dict[Kind, tuple[Callable[[str], Cell], str]] = {
     "text": (from_text, "text"),
     "integer": (lambda text: int(re.sub(r"[.,]0\d?$", "", text)), "a whole number"),
     "number": (_number, "a number"),
     "flag": (lambda text: _FLAGS[text.lower()], "true or false"),
-    "time": (_time, "a time with one reading, such as 2024-06-28T15:30:00"),
+    "time": (
+        lambda text: parse_time(text).isoformat(),
+        "a time with one reading, such as 2024-06-28T15:30:00",
+    ),
 }
 
 

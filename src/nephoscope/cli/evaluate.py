@@ -1,4 +1,5 @@
 import json
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,9 +8,6 @@ from typer import Option
 
 from nephoscope.cli import options
 from nephoscope.cli.terminal import percent, show, show_table, tell, track
-from nephoscope.errors import needs_extra
-from nephoscope.files import refuse_to_overwrite
-from nephoscope.pipeline.analyzer import Analyzer
 
 CLASS_TITLES = {
     "one_vs_rest_accuracy": "Accuracy, one against rest",
@@ -57,30 +55,28 @@ def evaluate(
       nephoscope evaluate my-set/
       nephoscope evaluate MGCD/ --model runs/rve --split test -o scores/
     """
-    from nephoscope.datasets.dataset import open_dataset
-    from nephoscope.datasets.mask_key import describe_key
-    from nephoscope.evaluation import evaluate as evaluation
+    from nephoscope.evaluation import api
 
-    if output:
-        with needs_extra("charts"):
-            from nephoscope.evaluation.folder import write_evaluation
-        if not overwrite:
-            refuse_to_overwrite(output)
-    analyzer = Analyzer(model, camera)
-    dataset = open_dataset(path, options.only_dataset_settings(mask_values, path))
-    if dataset.mask_key:
-        tell(f"Mask values: {describe_key(dataset.mask_key)}")
-    result = evaluation.evaluate(analyzer, dataset, split, partial(track, title="Scoring"))
+    scores = api.evaluate(
+        path,
+        model,
+        split,
+        output=output,
+        camera=camera,
+        mask_values=options.only_mask_values(mask_values, path),
+        overwrite=overwrite,
+        say=tell,
+        track=partial(track, title="Scoring"),
+    )
     if as_json:
-        print(json.dumps(result.scores, indent=2))
+        print(json.dumps(scores, indent=2))
     else:
-        _show_scores(result.scores)
+        _show_scores(scores)
     if output:
-        write_evaluation(output, result, analyzer, dataset)
         tell(f"Wrote {output}")
 
 
-def _show_scores(scores: dict[str, Any]) -> None:
+def _show_scores(scores: Mapping[str, Any]) -> None:
     show("{model} on {dataset}, {split}: {frames} frames in {groups} groups".format_map(scores))
     if scores["left_out_as_seen"]:
         show(f"Left out, as the model has seen them: {scores['left_out_as_seen']}")

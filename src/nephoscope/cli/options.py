@@ -72,5 +72,6 @@ def dataset_settings(
     return settings
 
 
-def only_dataset_settings(mask_values: Sequence[str] | None, path: Path) -> dict[str, Any]:
-    return next(iter(dataset_settings(mask_values, [path]).values()), {})
+def only_mask_values(mask_values: Sequence[str] | None, path: Path) -> str | None:
+    settings = dataset_settings(mask_values, [path])
+    return next((str(each["mask_values"]) for each in settings.values()), None)

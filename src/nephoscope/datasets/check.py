@@ -24,7 +24,7 @@ class Findings:
 def survey_with_unlisted(dataset: Dataset) -> Survey:
     """Also reads the images that lie beside a manifest's own but are not in it."""
     named = {path for each in dataset.samples for path in (each.image, each.mask)}
-    folders = {each.image.parent for each in dataset.samples if dataset.has_manifest}
+    folders = {each.image.parent for each in dataset.samples if dataset.manifest}
     beside = {
         image
         for folder in folders
@@ -78,7 +78,7 @@ def _examine_splits(dataset: Dataset, findings: Findings) -> None:
     for sample in dataset.samples:
         if not sample.split:
             findings.faults["Images with no split"].append(dataset.short(sample.image))
-        elif sample.group and dataset.has_manifest:
+        elif sample.group and dataset.manifest:
             splits_of[sample.group].add(sample.split)
     for group, splits in splits_of.items():
         if len(splits) > 1:

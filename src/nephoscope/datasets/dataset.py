@@ -19,6 +19,7 @@ from nephoscope.datasets.mask_files import CodedMask, read_coded_mask
 from nephoscope.datasets.mask_key import MaskKey, Use, parse_key, settle_key, uses_in
 from nephoscope.datasets.sample import Sample, folded
 from nephoscope.datasets.surround import mark_surround
+from nephoscope.datasets.weather import WeatherTables
 from nephoscope.errors import DatasetError
 from nephoscope.frames.entry import printable
 from nephoscope.frames.frame import Frame
@@ -60,7 +61,11 @@ class Dataset:
     settings: DatasetSettings
     #: Files that the layout can't pair.
     faults: list[str]
-    has_manifest: bool
+    manifest: Path | None
+
+    @cached_property
+    def weather(self) -> WeatherTables:
+        return WeatherTables(self.manifest, self.samples)
 
     @cached_property
     def mask_key(self) -> MaskKey:
@@ -132,7 +137,7 @@ def open_dataset(path: Path, changes: Mapping[str, Any] | None = None) -> Datase
     values = merged(read_toml(own) if own.is_file() else {}, changes or {})
     settings = DatasetSettings.parse(values, f"The settings of {path}")
     samples = _with_one_spelling(listing.samples)
-    return Dataset(dataset_name(path), root, samples, settings, listing.faults, bool(manifest))
+    return Dataset(dataset_name(path), root, samples, settings, listing.faults, manifest)
 
 
 def _with_one_spelling(samples: list[Sample]) -> list[Sample]:

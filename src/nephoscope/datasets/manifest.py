@@ -25,7 +25,7 @@ def read_manifest(path: Path) -> list[Sample]:
     return [_sample(header, cells, path.parent, f"{path}, line {line}") for line, cells in rows]
 
 
-def _file(root: Path, name: str) -> Path:
+def file_named(root: Path, name: str) -> Path:
     """In the Unicode spelling that the disk has."""
     name = name.replace("\\", "/")
     others = () if name.isascii() else (name, normalize("NFC", name), normalize("NFD", name))
@@ -43,8 +43,8 @@ def _sample(header: list[str], cells: list[str], root: Path, place: str) -> Samp
     if split and split.lower() not in SPLIT_NAMES:
         raise DatasetError(f"{place}: the split is '{split}', not train, val or test.")
     return Sample(
-        image=_file(root, row["image"]),
-        mask=_file(root, row["mask"]) if "mask" in row else None,
+        image=file_named(root, row["image"]),
+        mask=file_named(root, row["mask"]) if "mask" in row else None,
         label=row.get("label"),
         group=folded(row["group"]) if "group" in row else None,
         split=SPLIT_NAMES[split.lower()] if split else None,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from nephoscope.datasets.dataset import Dataset
 from nephoscope.datasets.groups import groups_of
@@ -9,7 +10,8 @@ from nephoscope.datasets.sample import SPLIT_NAMES, Sample
 from nephoscope.datasets.splits import SplitSettings, assign_splits
 from nephoscope.datasets.survey import survey
 from nephoscope.errors import DatasetError
-from nephoscope.evaluation.scores import Scores, score
+from nephoscope.evaluation.schema import Scores
+from nephoscope.evaluation.scores import score
 from nephoscope.evaluation.verdicts import Verdict, judge, type_of
 from nephoscope.inference.model import Model
 from nephoscope.pipeline.analyzer import Analyzer
@@ -40,7 +42,7 @@ def _samples_in(dataset: Dataset, split: str) -> Sequence[Sample]:
     return [sample for sample in samples if sample.split == SPLIT_NAMES[split]]
 
 
-def evaluate(
+def evaluate_split(
     analyzer: Analyzer,
     dataset: Dataset,
     split: str | None = None,
@@ -80,4 +82,7 @@ def evaluate_samples(
     verdicts = list(track(judge(analyzer, dataset, [sample for sample, _ in fair]), len(fair)))
     about = {"model": model.name, "dataset": dataset.name, "split": split}
     scores = score(verdicts, [group for _, group in fair], model.card.classes)
-    return Evaluation(about | scores | {"left_out_as_seen": len(usable) - len(fair)}, verdicts)
+    counts = {"left_out_as_seen": len(usable) - len(fair)}
+    if model.card.weather:
+        counts["frames_without_weather"] = sum(not each.had_weather for each in verdicts)
+    return Evaluation(cast(Scores, about | scores | counts), verdicts)

@@ -7,7 +7,7 @@ answers that are no true class, and are always misses.
 import numpy as np
 from numpy.typing import NDArray
 
-from nephoscope.sky.cover import CLEAR, CLOUD, NO_SKY
+from nephoscope.sky.cover import CLEAR, CLOUD, NO_SKY, UNLABELLED, Pixels
 
 Numbers = NDArray[np.float64]
 CALIBRATION_BINS = 10
@@ -56,6 +56,12 @@ def _segmentation_scores(confusion: Numbers, prefix: str = "") -> dict[str, Numb
         f"{prefix}miou": _mean_where(ratio(hits, union), union),
         f"{prefix}mpa": _mean_where(ratio(hits, true), true),
     }
+
+
+def pixel_counts(truth: Pixels, answer: Pixels | int) -> Numbers:
+    """(3, 3), true mask value by answered value, over the pixels that are labelled."""
+    pairs = (truth * 3 + answer)[truth != UNLABELLED]
+    return np.bincount(pairs, minlength=9).reshape(3, 3).astype(np.float64)
 
 
 def mask_scores(confusion: Numbers) -> dict[str, Numbers]:

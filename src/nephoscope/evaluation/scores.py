@@ -1,6 +1,6 @@
 """Verdicts to scores, with confidence intervals that resample whole groups."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,23 @@ RESAMPLES = 1000
 MIN_GROUPS = 3
 NO_ANSWER = "(none)"
 
-#: Ready for JSON; docs/evaluate.md lists the keys.
-Scores = dict[str, Any]
+#: The few figures that a card holds, and all those of the papers' tables.
+HEADLINE = {"type": ("top1", "f1"), "mask": ("pixel_accuracy", "miou", "cover_error")}
+TABULATED = {
+    "type": ("top1", "one_vs_rest_accuracy", "precision", "recall", "specificity", "f1"),
+    "mask": (
+        *("pixel_accuracy", "miou", "mpa"),
+        *("paper_pixel_accuracy", "paper_miou", "paper_mpa", "cover_error"),
+    ),
+}
+
+Section = dict[str, Any]
 Grouped = Sequence[tuple[Hashable, Verdict]]
 
 
 def score(
     verdicts: Sequence[Verdict], groups: Sequence[Hashable], classes: Sequence[str]
-) -> Scores:
+) -> Section:
     grouped = list(zip(groups, verdicts, strict=True))
     labelled = [(group, each) for group, each in grouped if each.label]
     masked = [(group, each) for group, each in grouped if each.pixels is not None]
@@ -36,9 +45,10 @@ def score(
     }
 
 
-def headline(scores: Scores) -> dict[str, float]:
-    """The few figures that a card or a comparison holds."""
-    wanted = {"type": ("top1", "f1"), "mask": ("pixel_accuracy", "miou", "cover_error")}
+def headline(
+    scores: Mapping[str, Any], wanted: Mapping[str, Sequence[str]] = HEADLINE
+) -> dict[str, float]:
+    """The `wanted` figures of each section, as far as `scores` has them."""
     return {
         name: round(scores[section][name], 5)
         for section, names in wanted.items()
@@ -52,7 +62,7 @@ def _plain(value: Any) -> float | None:
 
 
 def _measure(
-    section: Scores,
+    section: Section,
     formula: Callable[[Numbers], dict[str, Numbers]],
     counts: Sequence[tuple[Hashable, Numbers]],
 ) -> None:
@@ -75,7 +85,7 @@ def _measure(
             section["intervals"][name] = np.percentile(known, [2.5, 97.5]).tolist()
 
 
-def _type_section(labelled: Grouped, classes: Sequence[str]) -> Scores:
+def _type_section(labelled: Grouped, classes: Sequence[str]) -> Section:
     names = [*classes, *sorted({str(each.label) for _, each in labelled} - set(classes))]
     index: dict[str | None, int] = {name: i for i, name in enumerate([*names, None])}
     cells: dict[Hashable, Numbers] = {}
@@ -89,7 +99,7 @@ def _type_section(labelled: Grouped, classes: Sequence[str]) -> Scores:
             tally[place] += 1, each.label == each.sky.sky_type, confidence
 
     confusion = np.sum(list(cells.values()), 0)
-    section: Scores = {"frames": len(labelled), "intervals": {}}
+    section: Section = {"frames": len(labelled), "intervals": {}}
     _measure(section, metrics.type_scores, list(cells.items()))
     _measure(section, metrics.calibration_scores, list(bins.items()))
     by_class = metrics.class_scores(confusion)
@@ -108,9 +118,9 @@ def _type_section(labelled: Grouped, classes: Sequence[str]) -> Scores:
     }
 
 
-def _mask_section(masked: Grouped) -> Scores:
+def _mask_section(masked: Grouped) -> Section:
     errors = [(group, e) for group, each in masked if (e := each.cover_error) is not None]
-    section: Scores = {"frames": len(masked), "cover_frames": len(errors), "intervals": {}}
+    section: Section = {"frames": len(masked), "cover_frames": len(errors), "intervals": {}}
     pixels = [(group, each.pixels) for group, each in masked if each.pixels is not None]
     _measure(section, metrics.mask_scores, pixels)
     _measure(section, metrics.cover_scores, [(g, np.array([1, abs(e), e])) for g, e in errors])

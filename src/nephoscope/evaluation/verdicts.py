@@ -3,18 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from nephoscope.datasets.dataset import Dataset
 from nephoscope.datasets.sample import Sample
 from nephoscope.datasets.survey import true_cover
-from nephoscope.evaluation.metrics import Numbers, mask_scores
+from nephoscope.evaluation.metrics import Numbers, mask_scores, pixel_counts
 from nephoscope.frames.decode import load_frame
 from nephoscope.inference.model import OBSCURED
 from nephoscope.parallel import ordered_map
 from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.pipeline.observation import Observation
-from nephoscope.sky.cover import CLEAR, CLOUD, UNLABELLED
+from nephoscope.sky.cover import CLEAR, CLOUD
+from nephoscope.sky.readings import Reading, in_order
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,8 @@ class Verdict:
     #: Pixel counts (3, 3): true value by answered value.
     pixels: Numbers | None
     true_cover: float | None
+    #: Whether the model got any weather reading that it could use.
+    had_weather: bool = False
 
     @property
     def pixel_accuracy(self) -> float | None:
@@ -55,19 +56,22 @@ def type_of(sample: Sample) -> str | None:
 def judge(analyzer: Analyzer, dataset: Dataset, samples: Sequence[Sample]) -> Iterator[Verdict]:
     model = analyzer.model
     spelling = {name.casefold(): name for name in model.card.classes}
+    readings = model.card.weather
+    weather = dataset.weather.read([each.name for each in readings])
 
     def verdict(sample: Sample) -> Verdict:
         frame = load_frame(sample.image, model.card.size)
+        given = weather.get(sample.image, {})
         sky = analyzer.analyze(frame, str(sample.image))
         label = spelling.get(named.casefold(), named) if (named := type_of(sample)) else None
         pixels = cover = None
         if sample.mask and "mask" in model.outputs:
             truth = dataset.read_mask(sample.mask, frame)
             answer = sky.draw_mask((truth.shape[1], truth.shape[0])) if sky.draw_mask else 0
-            pairs = (truth * 3 + answer)[truth != UNLABELLED]
-            pixels = np.bincount(pairs, minlength=9).reshape(3, 3).astype(np.float64)
+            pixels = pixel_counts(truth, answer)
             cover = true_cover(truth)
         slim = sky.without_mask()
-        return Verdict(sample, slim, label if spelling else None, pixels, cover)
+        had = any(map(Reading.accepts, readings, in_order(given, readings)))
+        return Verdict(sample, slim, label if spelling else None, pixels, cover, had)
 
     return ordered_map(verdict, samples)

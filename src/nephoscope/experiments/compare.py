@@ -11,7 +11,7 @@ from pydantic import Field
 
 from nephoscope.errors import DatasetError, NephoscopeError
 from nephoscope.evaluation.evaluate import can_score, evaluate_samples
-from nephoscope.evaluation.scores import Scores
+from nephoscope.evaluation.schema import Scores
 from nephoscope.files import refuse_to_overwrite, write_json
 from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.settings import Settings, merged

@@ -30,3 +30,9 @@ def solar_zenith_angle(time: datetime, latitude: float, longitude: float) -> flo
     """Degrees from straight up; north and east are positive."""
     site = Site(latitude=latitude, longitude=longitude)
     return float(np.degrees(np.arccos(sun_direction(time, site)[2].clip(-1, 1))))
+
+
+def is_day(time: datetime, site: Site, twilight: float = 0) -> bool | None:
+    """Whether the sun is up; None while it is under `twilight` degrees below its setting."""
+    below = solar_zenith_angle(time, site.latitude, site.longitude) - SUNSET_ZENITH
+    return None if 0 < below < twilight else below < 0

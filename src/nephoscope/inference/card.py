@@ -7,6 +7,7 @@ from pydantic import Field
 
 from nephoscope.errors import NephoscopeError
 from nephoscope.settings import Fraction, Settings, check_format
+from nephoscope.sky.readings import Reading
 
 CARD_KEY = "nephoscope.card"
 #: Digests of the images that the model was trained or chosen on, so that no score uses them.
@@ -44,6 +45,8 @@ class Card(Settings):
     arch: str
     size: Annotated[int, Field(ge=1, le=4096)]
     classes: tuple[str, ...]
+    #: The readings that it takes beside the picture, in the order of its `weather` input.
+    weather: tuple[Reading, ...] = ()
     parameters: int
     #: Type logits are divided by this before the softmax.
     temperature: Annotated[float, Field(gt=0)] = 1

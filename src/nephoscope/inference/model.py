@@ -12,11 +12,14 @@ from nephoscope.errors import NephoscopeError
 from nephoscope.files import content_name
 from nephoscope.inference.card import SEEN_KEY, parse_card
 from nephoscope.sky.cover import Pixels
+from nephoscope.sky.readings import Weather, in_order
 
 BUNDLED = Path(__file__).with_name("bundled")
 MODEL_FILE, WEIGHTS_FILE = "model.onnx", "weights.safetensors"
 #: The input is (batch, S, S, 3) bytes. Files from the first release take one frame only.
 INPUT_NAME, BATCH_NAME = "pixels", "batch"
+#: A second input, (batch, readings), of a model whose card names readings. NaN is missing.
+WEATHER_NAME = "weather"
 #: An output, and the label that teaches it. That label names no class.
 OBSCURED = "lens_obscured"
 PROVIDERS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider", "CPUExecutionProvider")
@@ -75,12 +78,15 @@ class Model:
         path = model_path(model)
         return cls(path.read_bytes(), path)
 
-    def run(self, pixels: Pixels) -> Logits:
+    def run(self, pixels: Pixels, weather: Weather | None = None) -> Logits:
         """(S, S, 3) to logits, as far as the model has them.
 
         `type` is (classes,), `mask` is (3, S, S), and `daylight` and `lens_obscured` are (1,).
         """
-        results = self._session.run(None, {INPUT_NAME: pixels[None]})
+        inputs: dict[str, NDArray[Any]] = {INPUT_NAME: pixels[None]}
+        if readings := self.card.weather:
+            inputs[WEATHER_NAME] = np.array([in_order(weather or {}, readings)], np.float32)
+        results = self._session.run(None, inputs)
         return {name: batch[0] for name, batch in zip(self.outputs, results, strict=True)}
 
     def seen(self) -> set[bytes]:

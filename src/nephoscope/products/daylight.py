@@ -2,7 +2,7 @@
 
 from datetime import UTC, timedelta
 
-from nephoscope.geometry.sun import SUNSET_ZENITH, solar_zenith_angle
+from nephoscope.geometry.sun import is_day
 from nephoscope.products.scene import Scene
 from nephoscope.products.starry import shows_stars
 
@@ -47,5 +47,5 @@ def _by_the_sun(scene: Scene) -> bool | None:
         times = [stamp.replace(tzinfo=UTC) - timedelta(hours=lead) for lead in leads]
     else:
         return None
-    answers = {solar_zenith_angle(t, site.latitude, site.longitude) < SUNSET_ZENITH for t in times}
+    answers = {is_day(time, site) for time in times}
     return answers.pop() if len(answers) == 1 else None

@@ -17,6 +17,7 @@ from nephoscope.inference.margins import Margins
 from nephoscope.inference.model import Logits, Model
 from nephoscope.profiles.camera import Camera
 from nephoscope.sky.cover import CLOUD, Pixels
+from nephoscope.sky.readings import Weather
 
 #: Fractions in a row are rounded to this many places.
 DIGITS = 4
@@ -42,10 +43,17 @@ class Scene:
     mask: Pixels | None
 
     @classmethod
-    def of(cls, frame: Frame, time: datetime | None, camera: Camera | None, model: Model) -> Self:
+    def of(
+        cls,
+        frame: Frame,
+        time: datetime | None,
+        camera: Camera | None,
+        model: Model,
+        weather: Weather | None = None,
+    ) -> Self:
         """Run `model` on `frame`."""
         pixels = frame.square(model.card.size)
-        logits, margins, mask = model.run(pixels), None, None
+        logits, margins, mask = model.run(pixels, weather), None, None
         if "mask" in logits:
             if model.card.rules.flat_grey_is_overcast and is_flat_grey(pixels):
                 logits["mask"][CLOUD] = logits["mask"].max() + 1

@@ -1,0 +1,63 @@
+"""The shape of `scores.json`, and of what `nephoscope.evaluate` gives. See docs/evaluate.md."""
+
+from typing import NotRequired, TypedDict
+
+#: By score: the low and high end of its 95% interval.
+Intervals = dict[str, list[float]]
+
+
+class _Rates(TypedDict):
+    frames: int
+    one_vs_rest_accuracy: float | None
+    precision: float | None
+    recall: float | None
+    specificity: float | None
+    f1: float | None
+
+
+class Confusion(TypedDict):
+    true: list[str]
+    answered: list[str]
+    counts: list[list[int]]
+
+
+class TypeScores(_Rates):
+    top1: float
+    calibration_error: NotRequired[float | None]
+    majority_class_share: float
+    classes: dict[str, _Rates]
+    confusion: Confusion
+    intervals: Intervals
+
+
+class MaskScores(TypedDict):
+    frames: int
+    cover_frames: int
+    only_cloud_frames: int
+    pixel_accuracy: float | None
+    miou: float | None
+    mpa: float | None
+    paper_pixel_accuracy: float | None
+    paper_miou: float | None
+    paper_mpa: float | None
+    no_sky_recall: float | None
+    cover_error: NotRequired[float | None]
+    cover_bias: NotRequired[float | None]
+    missed_cloud: NotRequired[float | None]
+    intervals: Intervals
+
+
+class Scores(TypedDict):
+    """Fractions, ready for JSON. A section is None if the labels or the model lack its kind."""
+
+    format: int
+    model: str
+    dataset: str
+    split: str
+    frames: int
+    groups: int
+    no_sky_frames: int
+    left_out_as_seen: int
+    frames_without_weather: NotRequired[int]
+    type: TypeScores | None
+    mask: MaskScores | None
