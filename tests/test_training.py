@@ -23,7 +23,7 @@ from nephoscope.training.hardware import hasten_grouped_convolutions
 from nephoscope.training.losses import batch_loss, mask_loss
 from nephoscope.training.optimiser import rate_factor
 from nephoscope.training.progress import Silence
-from nephoscope.training.recipe import TeacherSettings, TrainingSettings
+from nephoscope.training.recipe import AugmentSettings, TeacherSettings, TrainingSettings
 
 EPOCHS = "--epochs", 20
 
@@ -135,7 +135,9 @@ def test_made_up_cameras_keep_masks_true(sky):
     """Cloud, as they label it, stays brighter in red than the clear sky beside it."""
     example, brighter = Example(np.asarray(sky.image), sky.mask, 0, 1), []
     for seed in range(120):
-        seen = through_another_camera(example, example, 288, np.random.default_rng(seed))
+        seen = through_another_camera(
+            example, example, 288, np.random.default_rng(seed), AugmentSettings()
+        )
         assert set(np.unique(seen.mask)) <= {0, 1, 2, ANY_SKY, 255}
         clear, cloud = (seen.pixels[..., 0][seen.mask == value] for value in (1, 2))
         # At dusk and on a dark site, cloud may be the darker.
@@ -146,8 +148,9 @@ def test_made_up_cameras_keep_masks_true(sky):
 
 def test_made_up_nights_are_night_and_an_obscured_lens_has_no_type(sky):
     example = Example(np.asarray(sky.image), sky.mask, 0, 1)
+    settings = AugmentSettings(obscured=0.5, hard_cases=0.3)
     seen = [
-        through_another_camera(example, example, 144, np.random.default_rng(seed), obscured=0.5)
+        through_another_camera(example, example, 144, np.random.default_rng(seed), settings)
         for seed in range(120)
     ]
     assert {each.daylight for each in seen} == {each.lens_obscured for each in seen} == {-1, 0, 1}

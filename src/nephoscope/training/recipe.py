@@ -63,6 +63,8 @@ class AugmentSettings(Settings):
     other_cameras: Fraction = 0
     #: The share of those whose lens has drops, ice or a thing on it. It teaches `lens_obscured`.
     obscured: Fraction = 0
+    #: And the share with raw colour, blue cloud, a lumpy overcast, aurora, a town's night or eaves.
+    hard_cases: Fraction = 0
 
 
 class TeacherSettings(Settings):

@@ -8,6 +8,7 @@ from numpy.random import Generator
 from nephoscope.sky.cover import CLEAR, CLOUD
 from nephoscope.training.augmentation import (
     captions,
+    hard_cases,
     lights,
     mattes,
     obstacles,
@@ -19,17 +20,15 @@ from nephoscope.training.augmentation.cards import to_no_sky
 from nephoscope.training.augmentation.paint import Canvas
 from nephoscope.training.augmentation.plain import UNKNOWN, Example
 from nephoscope.training.augmentation.sensor import develop
+from nephoscope.training.recipe import AugmentSettings
 
 _DRAWN_SKIES = (skies.to_clear_day, *(skies.to_clear_night, skies.to_overcast) * 2)
 
 
 def through_another_camera(
-    example: Example, other: Example, side: int, rng: Generator, obscured: float = 0
+    example: Example, other: Example, side: int, rng: Generator, settings: AugmentSettings
 ) -> Example:
-    """On a square of `side`. `other` lends its ground, and its pixels as a texture.
-
-    `obscured` is the chance of drops, ice or a thing on the lens.
-    """
+    """On a square of `side`. `other` lends its ground, and its pixels as a texture."""
     label, daylight, hidden = example.label, example.daylight, example.lens_obscured
     if not views.is_fisheye(example):
         canvas = views.photo(example, side, rng)
@@ -48,10 +47,24 @@ def through_another_camera(
         develop(canvas, 0.3)
         return Example(canvas.pixels, canvas.mask, lens_obscured=UNKNOWN)
 
-    if not hidden and (lit := _repaint_sky(canvas)) is not None:
+    hard = bool(settings.hard_cases) and not hidden and canvas.chance(settings.hard_cases)
+    raw = hard and bool(canvas.circle) and not canvas.night and canvas.chance(0.4)
+    eaves = hard and not raw and canvas.chance(0.25)
+    if raw:
+        if _shares(canvas)[1] < 0.5 and canvas.chance(0.45):
+            hard_cases.to_lumpy_overcast(canvas)
+            label = UNKNOWN
+    elif hard and not eaves:
+        daylight = hard_cases.repaint(canvas, _shares(canvas)[1], _has_outlined_clouds(canvas))
+        label = UNKNOWN
+    elif not hidden and (lit := _repaint_sky(canvas)) is not None:
         label, daylight = UNKNOWN, lit
+    if eaves:
+        hard_cases.add_eaves(canvas)
     _obstruct(canvas, other)
-    spoilt = not hidden and canvas.chance(obscured * (1 if canvas.circle else 0.5))
+    if raw:
+        hard_cases.to_raw_colour(canvas)
+    spoilt = not hidden and canvas.chance(settings.obscured * (1 if canvas.circle else 0.5))
     wet = spoilt and canvas.chance(0.8)
     if wet:
         wet_lens.add_water(canvas)
@@ -59,7 +72,7 @@ def through_another_camera(
         views.frame_circle(canvas)
     if spoilt and not wet:
         wet_lens.add_thing(canvas)
-    develop(canvas)
+    develop(canvas, 0.5 if hard else 1)
     if canvas.chance(0.25):
         captions.add_text(canvas)
     if spoilt:

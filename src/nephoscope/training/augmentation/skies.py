@@ -28,7 +28,7 @@ def _gradient(canvas: Canvas, inner: Colour, outer: Colour) -> Pixels:
     return np.asarray(cv2.blendLinear(canvas.flat(outer), canvas.flat(inner), share, 1 - share))
 
 
-def _replace_sky(canvas: Canvas, picture: Pixels, mask: Pixels | int) -> None:
+def replace_sky(canvas: Canvas, picture: Pixels, mask: Pixels | int) -> None:
     """Within the lens's circle, or everywhere."""
     canvas.pixels, canvas.mask = picture, np.full_like(canvas.mask, mask)
     if circle := canvas.circle:
@@ -67,7 +67,7 @@ def _compose(canvas: Canvas, sky: Pixels, cloud: Pixels, matte: Matte, ground: P
     cloudy = cv2.blur(matte.opacity, (5, 5)) > (
         FAINTEST_BY_NIGHT if canvas.night else FAINTEST_BY_DAY
     )
-    _replace_sky(canvas, canvas.pixels, np.where(cloudy, CLOUD, CLEAR).astype(np.uint8))
+    replace_sky(canvas, canvas.pixels, np.where(cloudy, CLOUD, CLEAR).astype(np.uint8))
     if matte.hidden.any():
         canvas.hide(ground, matte.hidden)
 
@@ -133,12 +133,12 @@ def to_night_overcast(canvas: Canvas) -> None:
 
 def to_clear_night(canvas: Canvas) -> None:
     sky = _night_sky(canvas, canvas.between(10, 150), night_tint(canvas))
-    _replace_sky(canvas, _starry(canvas, sky), CLEAR)
+    replace_sky(canvas, _starry(canvas, sky), CLEAR)
     canvas.night = True
 
 
 def to_clear_day(canvas: Canvas) -> None:
-    _replace_sky(canvas, _blue_sky(canvas, 0.74), CLEAR)
+    replace_sky(canvas, _blue_sky(canvas, 0.74), CLEAR)
     canvas.night = False
 
 
@@ -156,4 +156,4 @@ def to_overcast(canvas: Canvas) -> None:
         sky = with_town_glow(canvas, sky, base / 2)
     strength = canvas.between(0.008, 0.15) if canvas.night else canvas.between(0.001, 0.1)
     relief = canvas.noise(int(canvas.between(3, 10)), stretch=int(canvas.between(1, 4)))
-    _replace_sky(canvas, shaded(sky, 1 + strength * relief), CLOUD)
+    replace_sky(canvas, shaded(sky, 1 + strength * relief), CLOUD)

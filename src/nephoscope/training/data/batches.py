@@ -150,7 +150,7 @@ class Examples(Dataset[Example]):
         if rng.random() < self._made_up_share(self.samples[index]):
             other = self.plain(int(self._edges.searchsorted(rng.random() * self._edges[-1])))
             side = int(self.side * PAINTED_SCALE)
-            seen = through_another_camera(example, other, side, rng, self.augment.obscured)
+            seen = through_another_camera(example, other, side, rng, self.augment)
             # A softer target here keeps the network less sure on cameras that it doesn't know.
             example = replace(seen, opinion=example.opinion, trust=example.trust * MADE_UP_TRUST)
         else:
