@@ -1,12 +1,13 @@
 """Starting and stopping a station's parts."""
 
+import ctypes
 import ipaddress
 import logging
 import os
 import signal
 import socket
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +29,7 @@ from nephoscope.station.station import Station
 from nephoscope.station.web.app import build_app
 
 MAX_CONNECTIONS = 256
+_M_MMAP_THRESHOLD = -3
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +58,12 @@ def _reserve(host: str, port: int) -> socket.socket:
     # Accepted sockets inherit this. Without it, each small answer waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def _return_large_blocks() -> None:
+    """glibc would keep the memory of each thread's largest frame, for months."""
+    with suppress(OSError, AttributeError, TypeError):
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2 << 20)
 
 
 def _check_profile(camera: Camera | None, limits: Limits) -> None:
@@ -106,6 +114,7 @@ def serve(
     if "mask" not in analyzer.model.outputs:
         raise NephoscopeError(f"{analyzer.model.name} gives no mask, and a station needs cover.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _return_large_blocks()
     with ExitStack() as stack:
         listener = stack.enter_context(_reserve(host, port))
         station = _start_station(stack, analyzer, watch, listener) if watch else None

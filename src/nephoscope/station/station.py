@@ -73,6 +73,12 @@ class Status:
         return self.objection.text if self.objection else None
 
 
+def _lightened(frame: Frame) -> Frame:
+    """No larger than stars need, so that a large frame's memory is free before they are sought."""
+    shrink = min(frame.image.size) // STAR_SIDE
+    return replace(frame, image=frame.image.reduce(shrink)) if shrink > 1 else frame
+
+
 def _fingerprint(frame: Frame) -> int:
     """Of the middle only: a frozen camera may still get a new time printed in a corner."""
     width, height = frame.image.size
@@ -121,7 +127,7 @@ class Station:
 
     def remember(self, content: bytes) -> None:
         """A frame from before the start, which must not pass as new. Raises UnreadableFrame."""
-        self._pictures[_fingerprint(self._decoded(content))] = True
+        self._pictures[_fingerprint(_lightened(self._decoded(content)))] = True
         self.recorder.remember(short_hash(content))
 
     def take(self, arrival: Arrival, content: bytes, newest: bool) -> bool:
@@ -141,6 +147,7 @@ class Station:
         if known and not (newest and (at_start or rewritten)):
             return True
         sky, scene = self.analyzer.look(self._decoded(content), arrival.path)
+        scene = scene and replace(scene, frame=_lightened(scene.frame))
         return self._take(arrival, sky, scene, digest, newest, known)
 
     def failed(self, arrival: Arrival, cause: str, newest: bool) -> bool:
