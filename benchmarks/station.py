@@ -24,6 +24,9 @@ def feed(http: httpx.Client, folder: Path, frames: list[bytes], numbers: range) 
     while not http.get("/api/latest").json().get("path", "").endswith(f"{numbers[-1]:06}.jpg"):
         time.sleep(0.01 if len(numbers) == 1 else 0.1)
     taken = time.perf_counter() - started
+    first, rows = f"{numbers[0]:06}.jpg", f"/api/history?limit={2 * len(numbers)}"
+    while first not in http.get(rows).text:  # a burst is caught up with newest first
+        time.sleep(0.1)
     for path in folder.iterdir():
         path.unlink()
     return taken

@@ -243,3 +243,10 @@ def test_safe_means_an_unbroken_good_run_as_long_as_the_settling_time(frames):
         for later in (0, 59, 60):
             expected = bool(clear_since) and now + later - clear_since >= 100 and later < 60
             assert (verdict.objection(now + later) is None) == expected
+
+
+def test_a_moonlit_night_in_blue_that_is_frozen_is_never_safe(stepped, data):
+    for name in ("lowell/004.fits.bz2", "umd/IMG01320.FIT.bz2"):
+        grey = np.asarray(real(data / "nights" / name).convert("L"))[..., None]
+        blue = (grey * 130.0 / np.median(grey) * (0.55, 0.8, 1.2)).clip(0, 255).astype(np.uint8)
+        assert stepped(settle=0).send(noisy(Image.fromarray(blue), 0)) is not None

@@ -101,6 +101,12 @@ def test_one_stamp_from_years_ahead_does_not_block_the_rest(camera, first):
     assert safe_from(station.run(clear, 480, 60, name)) <= 420
 
 
+def test_stamps_ahead_of_every_zone_are_never_safe_though_they_keep_pace(camera):
+    station, name = camera
+    reasons = station.run(clear, 420, 60, lambda wall: name(wall + 24 * HOUR))
+    assert all("ahead" in reason for reason in reasons.values())
+
+
 def test_an_old_cloudy_day_copied_in_leaves_the_verdict_alone(camera):
     station, name = camera
     assert safe_from(station.run(clear, 300, 60, name))

@@ -156,15 +156,18 @@ class Folder(Worker):
             since = min(max(since, now - (listing.used - status.st_mtime)), now)
         self._sink(path, status, since)
 
+    def _inner(self, path: Path) -> str:
+        return "/".join(path.parts[len(self.target.parts) :])
+
     def _is_frame(self, path: Path) -> bool:
-        kind = self._byproducts.kind(path.relative_to(self.target).as_posix())
-        return kind in (None, LATEST_COPIES) and not self._is_byproduct(path) and is_image(path)
+        if is_clutter(path.name) or is_output(path.name):
+            return False
+        return self._byproducts.kind(self._inner(path)) in (None, LATEST_COPIES) and is_image(path)
 
     def _is_byproduct(self, path: Path) -> bool:
         """By its name alone, so that a whole folder can be left unread."""
-        inner = path.relative_to(self.target)
-        hidden = any(map(is_clutter, inner.parts)) or is_output(path.name)
-        return hidden or is_byproduct(inner.as_posix())
+        inner = self._inner(path)
+        return any(map(is_clutter, inner.split("/"))) or is_byproduct(inner)
 
     def _listing_of(self, path: Path) -> _Listing | None:
         """Of the folder that holds `path`, if it is known. Those on the way are then in use."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from nephoscope.geometry.site import Site
 from nephoscope.geometry.sun import solar_zenith_angle
+from nephoscope.products.discs import BURNT, whiteness
 from nephoscope.products.scene import Scene
 from nephoscope.sky.cover import CLEAR
 
@@ -31,10 +32,11 @@ def sun_elevation(site: Site, wall: float) -> float:
     return 90 - solar_zenith_angle(datetime.fromtimestamp(wall, UTC), site.latitude, site.longitude)
 
 
-def doubt_of_day(scene: Scene, wall: float) -> str | None:
+def doubt_of_day(scene: Scene, daylight: bool | None, wall: float) -> str | None:
     """Why a frame taken at `wall` may not show a sunlit sky; None if it surely does.
 
-    Any one witness against the day is enough, and the picture itself must bear it out.
+    `daylight` is its row's. Any one witness against the day is enough, and the picture itself
+    must bear it out.
     """
     assert scene.mask is not None
     exposure = scene.frame.exposure
@@ -49,12 +51,12 @@ def doubt_of_day(scene: Scene, wall: float) -> str | None:
     red, green, blue = np.median(sky if cloudy else clear, 0)
     if max(green, blue) < DARK:
         return "the frame is too dark for daylight"
-    if odds < -SURE:
+    if daylight is False or odds < -SURE:
         return "the picture looks like a night's"
     witnessed = sun is not None or (exposure or 1) <= DAY_EXPOSURE
     # In grey, nothing tells the sun from the moon.
     coloured, sunny = np.ptp(sky, axis=1).mean() > 2, _shows_sun(scene)
-    if not (witnessed or (coloured and odds > (SURE if sunny else SURE_WITHOUT_SUN))):
+    if not (witnessed or (daylight and coloured and odds > (SURE if sunny else SURE_WITHOUT_SUN))):
         return "the picture alone doesn't prove that it is day (a profile with the site would)"
     if cloudy or sunny or blue > max(BLUE * red, green):
         return None
@@ -66,10 +68,10 @@ def _shows_sun(scene: Scene) -> bool:
     assert scene.mask is not None
     from scipy import ndimage
 
-    grey = scene.pixels.min(2)
+    grey = whiteness(scene.pixels)
     top = int(grey.max())
     # Models leave the disc itself out of the sky.
-    burnt = (grey >= 0.97 * top) & ndimage.binary_fill_holes(scene.mask > 0)
+    burnt = (grey >= BURNT * top) & ndimage.binary_fill_holes(scene.mask > 0)
     spots = np.bincount(ndimage.label(burnt)[0].ravel())[1:]
     share = spots.max(initial=0) / np.count_nonzero(scene.mask)
     return bool(top > 1.3 * np.median(grey[scene.mask > 0]) and 0.0003 < share < 0.1)

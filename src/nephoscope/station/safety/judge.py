@@ -50,7 +50,7 @@ class Judge:
         It was taken at `taken` on the steady clock, and at `wall` seconds since 1970.
         """
         objection, since = self.objection(sky), taken
-        if doubt := doubt_of_day(scene, wall):
+        if doubt := doubt_of_day(scene, sky.daylight, wall):
             seen = self._stars.seen_since(Starfield.of(scene, picture), taken)
             if seen is None and (sky.stars_seen or 0) < STARS_IN_PLACE:
                 text = "no stars are seen to move with the sky"

@@ -89,7 +89,7 @@ class Stamps:
 
     def read(self, stamp: Stamp, exposure: float, now: float, wall: float) -> Timing:
         """Of a frame that has just arrived. A stamp may mark the start of its `exposure`."""
-        if stamp.zoned:
+        if stamp.zoned or stamp.seconds > wall + WIDEST_ZONE:  # the future, in any zone
             return self._against_clock(stamp.seconds, exposure, wall)
         return self._against_course(stamp.seconds, now, wall)
 
@@ -126,7 +126,7 @@ class Stamps:
             return self._begin(rival, stamp, wall)
         if gain > AHEAD:
             # With nothing to show that it is wrong, the newer stamp may be the first timely one.
-            if not self._familiar and not newest <= wall + WIDEST_ZONE < stamp:
+            if not self._familiar:
                 self._begin(rival, stamp, wall)
             return _refused(f"the stamps ran {spoken(gain)} ahead of the clock: {_GIVE_ZONE}")
         if stamp < newest:
@@ -153,7 +153,7 @@ class Stamps:
             return True  # summer time began or ended on this computer too
         if not rival.paced or now - rival.began < PROBATION:
             return False
-        if lag < 0 or self._offset > WIDEST_ZONE:
+        if lag < 0:
             return True
         put_right = nearest_zone(offset) is not None and nearest_zone(self._offset) is None
         likely = self._is_hour(lag) or put_right or self._is_near(offset, local)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from nephoscope.products.points import find_points, star_picture
+from nephoscope.geometry.circle import Region
+from nephoscope.products.points import TILE, find_points, star_picture
 from nephoscope.products.scene import Scene
 from nephoscope.sky.cover import CLEAR, NO_SKY, Pixels
 from nephoscope.station.safety.star_motion import Motion, Places, find_motion
@@ -29,6 +30,19 @@ MOST_POINTS = 8000
 MOST_FRAMES = 420
 # Of the stars' way between two frames: how far from its due a frame in between may show them.
 _OFF_PACE = 0.25
+_BAND = 12 * TILE
+
+
+def _points_in(grey: Pixels, sky: Region) -> Places:
+    """Brightest first. Band by band, as a whole frame's working copies take up to 100 MB."""
+    places, fluxes = [], []
+    for top in range(0, len(grey), _BAND):
+        rows = slice(max(top - TILE, 0), top + _BAND + TILE)
+        found = find_points(grey[rows], sky[rows])
+        own = (found.places[:, 1] + rows.start) // _BAND == top // _BAND
+        places.append(found.places[own] + (0, rows.start))
+        fluxes.append(found.flux[own])
+    return np.concatenate(places)[np.argsort(-np.concatenate(fluxes), kind="stable")]
 
 
 @dataclass(frozen=True)
@@ -46,7 +60,7 @@ class Starfield:
         assert scene.draw_mask
         grey = star_picture(picture)
         mask = scene.draw_mask(grey.size)
-        places = find_points(grey, mask != NO_SKY).places[:MOST_POINTS]
+        places = _points_in(np.asarray(grey), mask != NO_SKY)[:MOST_POINTS]
         clear = Image.fromarray(mask == CLEAR).convert("L")
         patches = clear.resize((PATCHES, PATCHES), Image.Resampling.BOX)
         return cls(places, grey.size, np.asarray(patches))
