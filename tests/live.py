@@ -7,6 +7,7 @@ from pathlib import Path
 from subprocess import Popen
 
 import httpx
+from nights import noisy
 from support import NEPHOSCOPE, eventually, free_port, listening, started
 
 from nephoscope.pictures.overlay import encoded
@@ -16,6 +17,8 @@ _seeds = count()
 
 
 def picture(cover=0):
+    if cover == 1:  # not every drawn overcast looks like one, and these tests are not of the model
+        return noisy(render_sky(1, 2, 320).image, next(_seeds), 1)
     return encoded(render_sky(cover, next(_seeds), 320).image, "JPEG", quality=92)
 
 

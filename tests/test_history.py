@@ -44,7 +44,7 @@ def names(rows):
 
 def test_two_days_with_a_clock_change_a_kill_and_an_outage_leave_one_row_a_frame(tmp_path):
     start, step = datetime(2026, 10, 24, 6, tzinfo=UTC).timestamp(), 600
-    sky, vienna = render_sky(0, 1, 128).image, ZoneInfo("Europe/Vienna")
+    sky, vienna = render_sky(0, 1, 256).image, ZoneInfo("Europe/Vienna")
     (folder := tmp_path / "frames").mkdir()
     written = []
 

@@ -250,3 +250,9 @@ def test_a_moonlit_night_in_blue_that_is_frozen_is_never_safe(stepped, data):
         grey = np.asarray(real(data / "nights" / name).convert("L"))[..., None]
         blue = (grey * 130.0 / np.median(grey) * (0.55, 0.8, 1.2)).clip(0, 255).astype(np.uint8)
         assert stepped(settle=0).send(noisy(Image.fromarray(blue), 0)) is not None
+
+
+def test_a_grey_day_with_no_sun_is_unsafe_whatever_its_mask_says(stepped):
+    station = stepped(settle=0)
+    for seed in range(12):
+        assert station.send(encoded(render_sky(1, seed, 320).image, "JPEG", quality=92))

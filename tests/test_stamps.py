@@ -17,11 +17,11 @@ pytest_plugins = ["stepped"]
 HOUR = 3600
 CHINA, VIENNA = timezone(timedelta(hours=8)), ZoneInfo("Europe/Vienna")
 CLOCKS_GO_BACK = datetime(2026, 10, 25, 1, tzinfo=UTC).timestamp()
-SKIES, _seeds = {cover: render_sky(cover, 1, 256).image for cover in (0, 1)}, count()
+SKIES, _seeds = {cover: render_sky(cover, 2, 256).image for cover in (0, 1)}, count()
 
 
 def clear(_=None, cover=0):
-    return noisy(SKIES[cover], next(_seeds))
+    return noisy(SKIES[cover], next(_seeds), 1)
 
 
 @pytest.fixture(autouse=True)

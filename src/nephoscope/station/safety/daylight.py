@@ -17,8 +17,6 @@ DAY_EXPOSURE, DUSK_EXPOSURE = 0.005, 0.1
 #: The model's log odds of day, either way, that count as sure. No night of LenghuSky-8 with the
 #: sun 3 degrees down reaches it, moonlit and blue or not.
 SURE = 2
-#: An even, blue-tinted night can come close to this.
-SURE_WITHOUT_SUN = 4
 #: Grey levels under which a sky's colour says nothing.
 DARK = 45
 #: Blue over red. Grey overcast stays under it on the cameras tried.
@@ -55,10 +53,10 @@ def doubt_of_day(scene: Scene, daylight: bool | None, wall: float) -> str | None
         return "the picture looks like a night's"
     witnessed = sun is not None or (exposure or 1) <= DAY_EXPOSURE
     # In grey, nothing tells the sun from the moon.
-    coloured, sunny = np.ptp(sky, axis=1).mean() > 2, _shows_sun(scene)
-    if not (witnessed or (daylight and coloured and odds > (SURE if sunny else SURE_WITHOUT_SUN))):
+    coloured = np.ptp(sky, axis=1).mean() > 2
+    if not (witnessed or (daylight and coloured and odds > SURE)):
         return "the picture alone doesn't prove that it is day (a profile with the site would)"
-    if cloudy or sunny or blue > max(BLUE * red, green):
+    if cloudy or blue > max(BLUE * red, green) or _shows_sun(scene):
         return None
     return "the sky is not blue, and the sun doesn't show"
 
@@ -74,4 +72,6 @@ def _shows_sun(scene: Scene) -> bool:
     burnt = (grey >= BURNT * top) & ndimage.binary_fill_holes(scene.mask > 0)
     spots = np.bincount(ndimage.label(burnt)[0].ravel())[1:]
     share = spots.max(initial=0) / np.count_nonzero(scene.mask)
-    return bool(top > 1.3 * np.median(grey[scene.mask > 0]) and 0.0003 < share < 0.1)
+    # Some cameras clip far below white. So does the brightest part of an overcast.
+    contrast = 1.3 if top >= BURNT * 255 else 2
+    return bool(top > contrast * np.median(grey[scene.mask > 0]) and 0.0003 < share < 0.1)
