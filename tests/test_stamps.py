@@ -6,6 +6,7 @@ from itertools import count
 from zoneinfo import ZoneInfo
 
 import pytest
+from live import picture
 from nights import noisy
 from stepped import NOON, safe_from, stamped
 
@@ -17,11 +18,11 @@ pytest_plugins = ["stepped"]
 HOUR = 3600
 CHINA, VIENNA = timezone(timedelta(hours=8)), ZoneInfo("Europe/Vienna")
 CLOCKS_GO_BACK = datetime(2026, 10, 25, 1, tzinfo=UTC).timestamp()
-SKIES, _seeds = {cover: render_sky(cover, 2, 256).image for cover in (0, 1)}, count()
+CLEAR, _seeds = render_sky(0, 2, 256).image, count()
 
 
-def clear(_=None, cover=0):
-    return noisy(SKIES[cover], next(_seeds), 1)
+def clear(_=None):
+    return noisy(CLEAR, next(_seeds), 1)
 
 
 @pytest.fixture(autouse=True)
@@ -53,7 +54,7 @@ def test_timely_frames_are_safe_once_settled_and_charted_when_they_were_taken(ca
 @pytest.mark.parametrize("restart", [False, True])
 def test_old_clear_frames_after_an_overcast_one_are_never_safe(camera, speed, restart):
     station, name = camera
-    station.send(clear(cover=1), name(NOON))
+    station.send(picture(1), name(NOON))
     if restart:
         station.start()
     reasons = station.run(clear, 480, 60, lambda w: name(NOON - 6 * HOUR + speed * (w - NOON)))
@@ -111,7 +112,7 @@ def test_an_old_cloudy_day_copied_in_leaves_the_verdict_alone(camera):
     station, name = camera
     assert safe_from(station.run(clear, 300, 60, name))
     for hour in range(12):
-        station.write(clear(cover=1), name(NOON - (24 + hour) * HOUR))
+        station.write(picture(1), name(NOON - (24 + hour) * HOUR))
     assert station.look() is None
     assert len(station.history.means(0, station.wall, HOUR)) == 13
 
@@ -119,7 +120,7 @@ def test_an_old_cloudy_day_copied_in_leaves_the_verdict_alone(camera):
 def test_a_cloudy_frame_just_out_of_turn_starts_the_settling_again(camera):
     station, name = camera
     assert safe_from(station.run(clear, 300, 60, name))
-    assert "settling" in station.send(clear(cover=1), name(NOON + 290))
+    assert "settling" in station.send(picture(1), name(NOON + 290))
 
 
 @pytest.mark.parametrize(
