@@ -19,6 +19,7 @@ TREES = {
             "images/20240628/startrails/startrails-20240628.jpg",
             "images/20240628/allsky-20240628.mp4",
             "darks/25.jpg",
+            "config/overlay/images/compass.png",
             "tmp/image.jpg",
             "tmp/current_images/image.jpg",
         ],
@@ -100,3 +101,12 @@ def test_what_is_named_outright_is_analysed(sky, tmp_path):
     for source in ("a/startrails.jpg", "a/thumbnails", "a/thumbnails/b.jpg", "*/thumbnails/*"):
         assert len(run("analyze", tmp_path / source).rows) == 1
     assert "thumbnails 1" in run("analyze", tmp_path, status=2).err
+
+
+@pytest.mark.parametrize("form", ["folder", "zip"])
+def test_waste_bins_and_snapshots_double_no_frame(form, sky, tmp_path):
+    kept = ["", "#recycle/", "@Recycle/", "$RECYCLE.BIN/S-1/", "#snapshot/GMT+01/"]
+    paths = [f"{each}{STAMP}.jpg" for each in kept]
+    folder = made_tree(tmp_path / "nas", paths, encoded(sky.image, "JPEG"))
+    source = folder if form == "folder" else shutil.make_archive(tmp_path / "a", form, folder)
+    assert len(run("analyze", source).rows) == 1

@@ -6,6 +6,7 @@ import sys
 import zlib
 from contextlib import nullcontext
 
+import av
 import cv2
 import imagecodecs
 import numpy as np
@@ -295,3 +296,23 @@ def test_a_raw_frame_with_no_surround_loses_its_black_level(sky):
     found, expected = (np.asarray(load_frame(as_fits(samples + n)).image, int) for n in (2240, 0))
     assert np.abs(found - expected).max() <= 2
     assert found[220, 115].max() < 30
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_imagej_channels_are_one_picture(analyzer, sky, tmp_path, count):
+    colour = np.moveaxis(np.asarray(sky.image), 2, 0).astype(np.uint16) * 257
+    axes = {"axes": "TCYX"}
+    tifffile.imwrite(tmp_path / "a.tif", np.stack([colour] * count), imagej=True, metadata=axes)
+    covers = [each.cloud_cover for each in analyzer.analyze_many([tmp_path / "a.tif"])]
+    assert covers == [analyzer.analyze(sky.image).cloud_cover] * count
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.h264", "libx264")])
+def test_a_bare_video_stream_gives_every_frame(analyzer, sky, tmp_path, name, codec):
+    with av.open(tmp_path / name, "w") as video:
+        stream = video.add_stream(codec, 1, width=128, height=128, pix_fmt="yuvj420p")
+        for _ in range(3):
+            video.mux(stream.encode(av.VideoFrame.from_image(sky.image.resize((128, 128)))))
+        video.mux(stream.encode())
+    found = [(each.frame, each.status) for each in analyzer.analyze_many([tmp_path])]
+    assert found == [(0, "ok"), (1, "ok"), (2, "ok")]

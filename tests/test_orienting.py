@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
+from astropy.io import fits
 from PIL import Image
 from support import REPO, rows_in, run
 
@@ -16,6 +17,8 @@ from nephoscope.geometry.site import Site
 from nephoscope.geometry.sun import sun_direction
 from nephoscope.pictures.rendered import render_sky
 from nephoscope.pictures.starry import render_day, render_night
+from nephoscope.profiles.editing import changed_profile, orientation_table
+from nephoscope.profiles.profile import Target
 
 SITE, SIZE = Site(latitude=48.2, longitude=16.4), (640, 480)
 AT_SITE = "--latitude", 48.2, "--longitude", 16.4
@@ -99,10 +102,12 @@ def test_the_circle_is_the_horizon_and_the_preview_shows_the_stars(profile):
         (("--latitude", -48.2, "--longitude", 16.4, "--timezone", "UTC"), "latitude 49"),
         (("--latitude", 38.2, "--longitude", 16.4, "--timezone", "UTC"), "wrong site"),
         (("--latitude", 48.2, "--longitude", -16.4, "--timezone", "UTC"), "longitude's sign"),
+        (("--latitude", 48.2, "--timezone", "UTC"), "both --latitude and --longitude"),
     ],
 )
 def test_the_stars_show_up_a_wrong_clock_or_site(night, tmp_path, arguments, cause):
-    assert cause in orient(night, tmp_path, *arguments, status=2)
+    said = orient(night, tmp_path, *arguments, status=2)
+    assert cause in said and "different hours" not in said
     assert not list(tmp_path.iterdir())
 
 
@@ -211,6 +216,49 @@ def test_a_turned_camera_gives_no_directions(profile, render, time):
     assert sky.cloud_cover < 0.1
 
 
+@pytest.mark.parametrize(
+    ("accuracy", "roll", "turned"),
+    [(None, 205, False), (0.8, 204, False), (None, 210, True), (0.1, 205, True)],
+)
+def test_a_rough_profile_is_not_taken_for_a_turned_camera(night, tmp_path, accuracy, roll, turned):
+    settings = {
+        "timezone": "UTC",
+        "frame_size": list(SIZE),
+        "site": SITE.model_dump(),
+        "orientation": orientation_table(changed(roll=roll, accuracy=accuracy)),
+    }
+    (tmp_path / "a.toml").write_text(changed_profile(tmp_path / "a.toml", settings))
+    sky = Analyzer(camera=tmp_path / "a.toml").analyze(night)
+    assert bool(sky.turned_by) == turned
+    assert turned or (sky.stars_seen > 0.9 and sky.cover_toward(180, 45) < 0.1)
+
+
+def test_a_profile_keeps_the_accuracy_that_was_measured(profile):
+    assert 0 < Camera.load(profile).model().accuracy < 0.13
+
+
+@pytest.mark.parametrize("content", [b"[regions.a]\nra = 10,5\n", "# 10°\n".encode("cp1252")])
+def test_a_profile_that_cannot_be_read_is_not_replaced(night, tmp_path, content):
+    (tmp_path / "camera.toml").write_bytes(content)
+    assert "mend or delete" in orient(night, tmp_path, *AT_SITE, "--overwrite", status=2)
+    assert (tmp_path / "camera.toml").read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    ("ra", "dec"),
+    [
+        ("05:35:24", "-00:22:30"),
+        ("05 35 24.0", "\u221200 22 30"),
+        ("5h 35.4m", "-0° 22' 30\""),
+        ("83d51m", "-0d22m30s"),
+        ("83.85", -0.375),
+    ],
+)
+def test_a_target_may_be_written_as_catalogues_do(ra, dec):
+    target = Target(ra=ra, dec=dec)
+    assert (target.ra, target.dec) == pytest.approx((83.85, -0.375))
+
+
 def test_the_sun_behind_the_horizon_mask_is_unknown(profile, tmp_path):
     shutil.copy(profile, tmp_path)
     Image.fromarray(np.uint8(np.arange(640) < 330)[None].repeat(480, 0) * 255).save(
@@ -262,6 +310,17 @@ def test_real_nights(data, tmp_path):
     seen = {row["path"][-12:-9]: float(row["stars_seen"]) for row in rows}
     assert min(seen[each] for each in ("004", "013", "016")) >= 0.8
     assert max(seen[each] for each in ("007", "014")) <= 0.25
+
+
+@pytest.mark.parametrize("box", [(0, 0, 420, 520), (340, 0, 696, 520), (0, 240, 696, 520)])
+def test_a_real_night_cropped_to_one_side_does_not_lean(data, tmp_path, box):
+    linear = fits.getdata(data / "nights/lowell/005.fits.bz2").astype(float)
+    black, white = np.percentile(linear, [1, 99.7])
+    grey = 255 * np.sqrt(((linear - black) / (white - black) / 1.5).clip(0, 1))
+    Image.fromarray(grey.astype("u1")).crop(box).save(tmp_path / "20180806T051704Z.jpg", quality=92)
+    orient(tmp_path, tmp_path, "--latitude", 34.744, "--longitude", -111.422)
+    model = Camera.load(tmp_path / "camera.toml").model()
+    assert (model.x + box[0], model.y + box[1]) == pytest.approx((355, 245), abs=2)
 
 
 def test_a_real_mirror_sees_the_sun_shine(data, tmp_path):

@@ -85,6 +85,7 @@ def test_an_unknown_zone_is_named():
     ("name", "stamp"),
     [
         ("2020-08-12_09_15.jpg", "2020-08-12T09:15:00"),
+        ("2024-06-28--15-30-05.jpg", "2024-06-28T15:30:05"),
         ("202312290932.jpg", "2023-12-29T09:32:00"),
         ("skycam_20240628_1530.jpg", "2024-06-28T15:30:00"),
         ("20240628_1530_11.jpg", "2024-06-28T15:30:00"),
@@ -191,6 +192,11 @@ def test_python_can_state_the_time(sky):
         ("a", {"DATE-OBS": "2024-06-28", "TIME-OBS": "15:30:00"}, "13:30:00"),
         ("a", {"DATE-OBS": "2024-06-28", "TIME-OBS": ("15:30:00", "UT")}, "15:30:00"),
         ("a", {"DATE-OBS": "2024-06-28", "TIMEUTC": "15:30:00"}, "15:30:00"),
+        ("a", {"DATE-OBS": "2024-06-28", "UT-START": "15:30:00"}, "15:30:00"),
+        ("a", {"DATE-OBS": "2024-06-28", "MJD-OBS": 60489.625}, "15:00:00"),
+        ("a", {"JD": 2460490.125}, "15:00:00"),
+        ("a", {"DATE-OBS": "2024-06-27", "DATE": "2024-06-28T03:30:00"}, "01:30:00"),
+        ("a", {"DATE-OBS": "2024-06-28", "DATE": "2025-01-01T00:00:00", "JD": 2460489.5}, None),
         ("a", {"TIMEUTC": "2024-06-28 15:30:00"}, "15:30:00"),
         ("a", {"DATE": ("Fri Jun 28 15:30:00 2024", "UT")}, "15:30:00"),
         ("a", {"DATE": ("2025-01-01T00:00:00", "UTC"), "DATE-OBS": "2024-06-28T15:30"}, "13:30:00"),
@@ -205,4 +211,4 @@ def test_fits_is_in_utc_only_where_it_says_so(sky, name, cards, utc):
     unit.header.update(cards)
     unit.writeto(file)
     moment = Clock("+02:00").read(f"{name}.fits", load_frame(file.getvalue()))
-    assert moment.time.isoformat() == f"2024-06-28T{utc}+00:00"
+    assert (moment.time and moment.time.isoformat()) == (utc and f"2024-06-28T{utc}+00:00")

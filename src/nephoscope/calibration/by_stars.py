@@ -19,7 +19,7 @@ from nephoscope.calibration.orientation import (
 from nephoscope.geometry.camera_model import CameraModel
 from nephoscope.geometry.catalogue import catalogue
 from nephoscope.geometry.celestial import horizon_matrix
-from nephoscope.geometry.directions import Numbers, Vectors, angles
+from nephoscope.geometry.directions import Numbers, Vectors, angles, separation
 from nephoscope.geometry.fitting import Fit, fit_model
 from nephoscope.geometry.plate_solving import lens_priors
 from nephoscope.geometry.site import Site
@@ -35,6 +35,8 @@ _THOROUGH = 6
 MAX_UNCERTAINTY = 0.5
 #: No level camera's frames show a lean of this many degrees, if its site is right.
 _STEEP = 15
+#: A lean of more degrees than this may stand in for a wrong centre.
+_SUSPECT_LEAN = 3
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,14 @@ class _Solved:
     cloudy: bool
 
 
+def _recentred(model: CameraModel, zenith: Vectors) -> CameraModel | None:
+    """The lens with its axis at the zenith, if it leans."""
+    x, y = model.project(zenith).tolist()
+    if not (np.isfinite(x) and separation(model.attitude()[2], zenith) > _SUSPECT_LEAN):
+        return None
+    return CameraModel(x=x, y=y, focal_length=model.focal_length)
+
+
 def _solve(
     shot: Shot, size: tuple[int, int], site: Site, lens: CameraModel | None, thorough: bool
 ) -> _Solved | None:
@@ -55,6 +65,10 @@ def _solve(
     across, down = np.divide(size, shot.stars.size).tolist()
     if not (found := shot.stars.solve(lens and lens.resized(1 / across, 1 / down), thorough)):
         return None
+    # In a frame cropped to one side, a wrong centre with a lean can fit a part of the sky.
+    if not lens and (level := _recentred(found[0].model, horizon_matrix(shot.time, site)[2])):
+        again = shot.stars.solve(level, thorough=False)
+        found = max(found, again or found, key=lambda each: each[0].pairs.evidence)
     solution, places = found
     model = solution.model.resized(across, down)
     # Stars are expected around the lens's axis, which holds even if the clock is wrong.

@@ -80,7 +80,8 @@ def _orient(gathered: Gathered, site: Site | None, rim: Rim, tilted: bool) -> At
             "Give one clear night frame, or sunny frames from several hours, and check the "
             f"site, the clock and its zone{zoneless}"
         )
-        return Attempt(None, attempts[0].left_out if nights else {}, next(iter(doubts), nothing))
+        left_out = attempts[0].left_out if nights else {}
+        return Attempt(None, left_out, next(iter(doubts), nothing), last.contradicted)
     used, dated = {each.name for each in last.orientation.shots}, {each.name for each in timed}
     reasons = {
         each.name: last.left_out.get(each.name, f"not lit by the {last.orientation.source}")
@@ -135,6 +136,8 @@ def calibrate(
         if recent := _same_pointing(gathered, found, attempt):
             frames, (view, _) = recent, _view(recent)
         view = within_horizon(view, found, gathered.size)
+    elif refusal and attempt.contradicted:  # more frames would not help
+        raise NephoscopeError(f"Can't orient the camera: {attempt.doubt}.")
     elif refusal or not with_sky:
         cause = refusal if with_sky else "No frame shows sky."
         raise NephoscopeError(

@@ -32,6 +32,11 @@ class Orientation:
     error: float
     uncertainty: float
 
+    @property
+    def rated_model(self) -> CameraModel:
+        """With its accuracy, which a profile keeps to a hundredth of a degree."""
+        return self.model.model_copy(update={"accuracy": max(self.error, self.uncertainty, 0.01)})
+
 
 @dataclass
 class Attempt:

@@ -58,7 +58,7 @@ class ProfileFiles:
             and {name: round(value, 1) for name, value in circle._asdict().items()},
             "lens": lens.model_dump() if lens and circle else None,
             "site": site and site.model_dump(),
-            "orientation": found and orientation_table(found.model),
+            "orientation": found and orientation_table(found.rated_model),
         }
         text = changed_profile(self.profile, changes)
         with replacing(self.horizon) as draft:

@@ -6,6 +6,7 @@ from typer import Option
 
 from nephoscope.cli import options
 from nephoscope.cli.terminal import tell
+from nephoscope.errors import NephoscopeError
 from nephoscope.frames.clock import Clock
 from nephoscope.geometry.directions import separation
 from nephoscope.geometry.lens import Projection
@@ -68,12 +69,17 @@ def camera(
         {"projection": lens, "field_of_view": field_of_view}, "--lens"
     )
     given = {"latitude": latitude, "longitude": longitude}
-    place = earlier.get("site") if latitude is None and longitude is None else given
+    given = {name: value for name, value in given.items() if value is not None}
+    if len(given) == 1:
+        raise NephoscopeError("Give both --latitude and --longitude.")
+    place = given or earlier.get("site")
     site = Site.parse(place, "The site") if place else None
     clock = Clock(timezone or earlier.get("timezone"), time_format, clock_offset, start, interval)
     calibration = calibrate(sources, Analyzer(model, clock=clock), site, stated_lens, tilted)
     files.write(calibration, stated_lens, timezone)
     _describe(calibration, site_given=site is not None)
+    if calibration.attempt.orientation and (clock_offset or time_format):
+        tell("A profile keeps no --clock-offset or --time-format: give them to 'analyze' too.")
     tell(f"Wrote {output}. Look at {files.preview}; to correct it, paint {files.horizon}.")
 
 

@@ -30,7 +30,7 @@ _ALWAYS = {
     "thumbnails": r"(?<![a-z])thumb(?:nail)?s?(?![a-z])[^/]*$|(?:^|/)(?:thumbs?|\w*thumbnails?)/",
     "panoramas": r"(?:^|/)panorama_ccd\d[^/]*$",
     _DARKS: r"(?:^|/)(?:dark|bpm)_ccd\d[^/]*$",
-    "display pictures": r"(?:^|/)(?:mask_base|circular_display)\.\w+$",
+    "display pictures": r"(?:^|/)(?:mask_base|circular_display)\.\w+$|(?:^|/)config/overlay/",
     "unfinished files": r"\.(?:part|partial|filepart|crdownload|tmp)(?:\.\w+)?$",
 }
 #: By-products where their folder also holds frames named by their times.

@@ -24,6 +24,11 @@ IMAGE_SUFFIXES = frozenset(
     }
 )
 MASK_ENDING, OVERLAY_ENDING = ".mask.png", ".overlay.jpg"
+#: Waste bins and snapshots hold deleted frames, and second copies of the rest.
+_SYSTEM_FOLDERS = frozenset(
+    {"__macosx", "@eadir", "#recycle", "@recycle", "$recycle.bin", "#snapshot"}
+    | {"@recently-snapshot", "system volume information", "lost+found"}
+)
 _SIGNATURE = re.compile(
     rb"\xff\xd8\xff|\x89PNG|II[*+]\0|MM\0[*+]|RIFF....WEBP|BM....\0\0\0\0|GIF8[79]a"
     rb"|\0\0\0\x0cjP  |\xff\x4f\xff\x51|....ftyp(?:hei[cx]|mif1)|SIMPLE  =",
@@ -59,8 +64,8 @@ def is_output(name: str) -> bool:
 
 
 def is_clutter(name: str) -> bool:
-    """Hidden files, and what macOS and network drives leave beside photos."""
-    return name.startswith(".") or name in ("__MACOSX", "@eaDir")
+    """Hidden files, and what operating systems and network drives keep beside photos."""
+    return name.startswith(".") or name.lower() in _SYSTEM_FOLDERS
 
 
 def natural_order(path: str) -> tuple[str, str]:

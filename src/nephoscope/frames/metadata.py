@@ -38,12 +38,15 @@ _STAMP_KEYWORDS = (
     *(
         (date, time)
         for date in ("DATE-OBS", "OBSDATE")
-        for time in ("TIMEUTC", "TIME-OBS", "UTSTART", "UT", "OBSSTART")
+        for time in ("TIMEUTC", "TIME-OBS", "UTSTART", "UT-START", "UT", "OBSSTART")
     ),
     ("OBSDATE",),
     ("DATE", "TIMEUTC"),
     ("DATE", "TIME-OBS"),
 )
+#: Each one's value at the start of 1970.
+_JULIAN_KEYWORDS = {"MJD-OBS": 40587, "JD-OBS": 2440587.5, "JD": 2440587.5}
+_DAYS_TO_2100 = 47482
 _SAYS_UTC = re.compile(r"\b(?:UTC?|GMT|universal time)\b(?! ?[+-] ?\d)|^(?:TIMEUTC|UTSTART)$", re.I)
 
 
@@ -71,12 +74,25 @@ def exif_stamp(exif: Image.Exif) -> datetime | None:
 def fits_stamp(header: Mapping[str, Any], comments: Mapping[str, str]) -> datetime | None:
     """When the exposure began, preferring keywords that state their zone."""
     stamps = [_fits_time(header, comments, keywords) for keywords in _STAMP_KEYWORDS]
-    return min(filter(None, stamps), key=lambda each: not each.tzinfo, default=None)
+    written = min(filter(None, stamps), key=lambda each: not each.tzinfo, default=None)
+    return written or _julian_time(header)
+
+
+def _julian_time(header: Mapping[str, Any]) -> datetime | None:
+    """Julian dates count in UTC. One with no fraction gives only the day."""
+    for keyword, at_1970 in _JULIAN_KEYWORDS.items():
+        days = header.get(keyword)
+        if isinstance(days, float) and days % 0.5 and 0 < days - at_1970 < _DAYS_TO_2100:
+            return datetime.fromtimestamp(round((days - at_1970) * 86400, 3), UTC)
+    return None
 
 
 def fits_saved(header: Mapping[str, Any], comments: Mapping[str, str]) -> datetime | None:
-    """When the file was written."""
-    return _fits_time(header, comments, ("DATE",))
+    """When the file was written, unless that was days after a `DATE-OBS` with no time."""
+    saved = _fits_time(header, comments, ("DATE",))
+    day = stamp_in(f"{str(header.get('DATE-OBS', '')).strip().replace('/', '-')}T12:00:00")
+    # A night may bear its evening's date.
+    return None if saved and day and abs((saved.date() - day.date()).days) > 1 else saved
 
 
 def _fits_time(

@@ -3,9 +3,11 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import ExifTags, Image
 from PIL.TiffImagePlugin import IFDRational
 
@@ -44,10 +46,17 @@ class Tiff:
         except ValueError:
             return True
 
+    @property
+    def _channels(self) -> int:
+        """ImageJ saves deep colour as three pages of grey."""
+        described = self._opened.imagej_metadata or {}
+        is_grey = self._opened.pages.first.samplesperpixel == 1
+        return 3 if is_grey and described.get("channels") == 3 else 1
+
     def pages(self) -> Iterator[Any]:
         """Those that are frames: no previews, pyramid levels or masks."""
         found = False
-        for page in self._opened.pages:
+        for page in islice(self._opened.pages, 0, None, self._channels):
             if not (page.is_reduced or page.is_mask):
                 found = True
                 yield page
@@ -62,17 +71,25 @@ class Tiff:
         check_size(page.imagewidth, page.imagelength, limit)
         if page.imagedepth > 1 or page.samplesperpixel > _MOST_SAMPLES:
             raise UnreadableFrame(f"a TIFF page shaped {page.shape} is not one frame")
-        picture = self._picture(page)
+        if self._channels == 1:
+            picture = self._picture(page)
+        else:
+            planes = (self._opened.pages[page.index + each] for each in range(self._channels))
+            picture = picture_of(np.stack([self._samples(each)[..., 0] for each in planes], 2))
         return upright(picture, picture.size, _exif(page))
 
-    def _picture(self, page: Any) -> Image.Image:
+    def _samples(self, page: Any) -> NDArray[Any]:
+        """Rows, columns and samples."""
         ends_in_zeros = self._ends_in_zeros(page)
         if ends_in_zeros and page.compression != 1:
             raise UnreadableFrame(ZEROED)
         stored = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # planes, rows, columns, samples
         if ends_in_zeros:
             refuse_zeroed_rows(stored.reshape(-1, *stored.shape[2:]) != 0)
-        samples = stored[0] if len(stored) == 1 else np.moveaxis(stored[..., 0], 0, 2)
+        return np.asarray(stored[0] if len(stored) == 1 else np.moveaxis(stored[..., 0], 0, 2))
+
+    def _picture(self, page: Any) -> Image.Image:
+        samples = self._samples(page)
         if page.colormap is not None:
             return picture_of(page.colormap.T[samples[..., 0].astype(np.uint16)])
         if page.bitspersample in (1, 2, 4):

@@ -11,7 +11,7 @@ from nephoscope.errors import NephoscopeError
 
 _DATE = r"""(?<!\d)(?P<year>(?:19|20)\d\d)(?P<dash>[-_.:])?
     (?P<month>(?(dash)\d\d?|\d\d))(?(dash)(?P=dash))(?P<day>\d\d|(?(dash)\d(?!\d)|(?!)))
-    (?:[-_.T ]|_T|__|\ -\ |\ at\ )?"""
+    (?:[-_.T ]|_T|__|--|\ -\ |\ at\ )?"""
 _TO_THE_SECOND = r"""(?P<hour>\d\d|(?<!\d)\d(?!\d))(?P<colon>[-_.:]|(?P<words>h))?
     (?P<minute>(?(colon)\d\d?|\d\d))(?(words)m|(?(colon)(?P=colon)))
     (?P<second>(?(colon)\d\d?|\d\d))(?(words)s?)

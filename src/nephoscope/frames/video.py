@@ -11,9 +11,12 @@ from nephoscope.frames.decode import why_undecodable
 from nephoscope.frames.entry import Entry, Wanted, broken, held
 from nephoscope.frames.frame import Frame, check_size
 
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".flv", ".wmv")
+VIDEO_SUFFIXES = (
+    *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".flv", ".wmv"),
+    *(".mjpeg", ".mjpg", ".h264"),  # bare streams, as a Raspberry Pi's camera writes them
+)
 # FFmpeg's playlist formats would open whatever files and addresses a "video" names.
-_CONTAINERS = "mov,avi,matroska,mpeg,mpegts,flv,asf"
+_CONTAINERS = "mov,avi,matroska,mpeg,mpegts,flv,asf,mjpeg,jpeg_pipe,h264"
 
 
 def video_frames(path: str, file: IO[bytes], wanted: Wanted) -> Iterator[Entry]:

@@ -37,6 +37,8 @@ class CameraModel(Settings):
     mirror: bool = False
     #: The vertical scale over the horizontal, where pixels are not square.
     stretch: PositiveFloat = 1
+    #: About how many degrees its directions may be off, if that was measured.
+    accuracy: PositiveFloat | None = None
 
     def attitude(self) -> Numbers:
         """Turns (east, north, up) into (right, down, along the axis), as `vectors @ matrix.T`."""

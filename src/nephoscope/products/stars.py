@@ -10,6 +10,7 @@ from PIL import Image
 
 from nephoscope.geometry.camera_model import CameraModel
 from nephoscope.geometry.catalogue import catalogue
+from nephoscope.geometry.celestial import horizon_matrix
 from nephoscope.geometry.circle import Region
 from nephoscope.geometry.directions import ZENITH, Indices, Numbers, Vectors, separation
 from nephoscope.geometry.moon import moon_direction
@@ -23,9 +24,10 @@ from nephoscope.products.points import (
     Values,
     find_points,
     peaks_in_tiles,
+    star_picture,
 )
 from nephoscope.products.scene import DIGITS, Scene
-from nephoscope.sky.cover import CLEAR, NO_SKY, Pixels
+from nephoscope.sky.cover import CLEAR, NO_SKY, Pixels, cloud_cover
 
 #: So many stars are expected, about those to magnitude 3.3: cameras show them even by moonlight.
 #: Under MIN_ELEVATION degrees, haze dims them on clear nights too.
@@ -45,6 +47,13 @@ _MIDDLE, _WHITE = slice(TILE // 2 - 4, TILE // 2 + 4), 225
 #: A point with less `spread` than this may be a hot pixel, and one with more, dust.
 _HOT, _DUST = 0.25, 0.7
 _KEPT_POINTS = 1500
+#: Stars are sought afresh when under this share of those that the gaps should show are in place,
+#: under less cover than this.
+_FEW_STARS, _SOME_GAPS = 0.6, 0.6
+#: In place of the first, for a profile too rough to put each star in its place.
+_MOST_STARS = 0.9
+#: The accuracy in degrees of a profile that states none: about what a sun's track gives.
+_ROUGH = 1
 
 
 @dataclass(frozen=True)
@@ -126,6 +135,36 @@ def is_dark(time: datetime, site: Site) -> bool:
     return bool(sun_direction(time, site)[2] < np.sin(np.radians(DARK_SUN)))
 
 
+def leeway(model: CameraModel) -> float:
+    """By how many degrees the sky may be out of place, though the camera was never turned."""
+    return max(IN_PLACE, 3 * (model.accuracy or _ROUGH))
+
+
+def too_few_stars(share: float, cover: float, least: float = _FEW_STARS) -> bool:
+    """Whether the gaps in `cover` should show more than this `share` of the stars."""
+    return cover < _SOME_GAPS and share < least * (1 - cover)
+
+
+def pointing_now(scene: Scene) -> tuple[CameraModel, float] | None:
+    """The model that the frame's own stars give, and its degrees from the profile's.
+
+    It is at the profile's frame size. Within a pixel and a half, the degrees are 0.
+    """
+    camera, site, time, draw_mask = scene.camera, scene.site, scene.midtime, scene.draw_mask
+    if not (camera and site and time and draw_mask):
+        return None
+    field = star_field(star_picture(scene.picture(STAR_SIDE)), draw_mask)
+    stated = camera.model(field.size)
+    if not (found := field.solve(stated, thorough=False)):
+        return None
+    solution, places = found
+    stars = catalogue().seen_from(time, site)[solution.pairs.stars]
+    off = float(np.nanmedian(separation(stated.unproject(*places[solution.pairs.points].T), stars)))
+    model = solution.model.pointed(solution.model.attitude() @ horizon_matrix(time, site).T)
+    across, down = np.divide(camera.profile.frame_size or field.size, field.size).tolist()
+    return model.resized(across, down), off if off > np.degrees(1.5 / model.focal_length) else 0
+
+
 def stars_seen(scene: Scene) -> float | None:
     """Of the bright stars that an oriented camera should show now, the share in their places.
 
@@ -134,9 +173,24 @@ def stars_seen(scene: Scene) -> float | None:
     camera, site, time = scene.camera, scene.site, scene.midtime
     if not (camera and camera.oriented and site and time and is_dark(time, site)):
         return None
+    share, allowed = _share_seen(scene, camera.model()), leeway(camera.model())
+    if share is None or allowed <= IN_PLACE or scene.mask is None:
+        return share
+    # A rough profile misses some stars or all, so the frame's own stars mend it.
+    cover = cloud_cover(scene.mask) or 0
+    found = pointing_now(scene) if too_few_stars(share, cover, _MOST_STARS) else None
+    if found and found[1] <= allowed:
+        return max(share, _share_seen(scene, found[0]) or 0)
+    return share
+
+
+def _share_seen(scene: Scene, model: CameraModel) -> float | None:
+    """`model` is at the profile's frame size."""
+    camera, site, time = scene.camera, scene.site, scene.midtime
+    assert camera and site and time
     image = scene.picture(STAR_SIDE)
     shrink = max(1, min(image.size) // STAR_SIDE)
-    model, stars = camera.model(image.size), catalogue().seen_from(time, site, _CANDIDATES)
+    model, stars = camera.resized(model, image.size), catalogue().seen_from(time, site, _CANDIDATES)
     moon, lit = moon_direction(time, site)
     if moon[2] > 0:
         stars[separation(stars, moon) < MOON_GLARE * lit] = -ZENITH

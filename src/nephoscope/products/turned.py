@@ -3,18 +3,13 @@
 import numpy as np
 from PIL import Image
 
-from nephoscope.geometry.catalogue import catalogue
 from nephoscope.geometry.directions import separation
 from nephoscope.products.discs import BURNT, find_discs, whiteness
-from nephoscope.products.points import STAR_SIDE, star_picture
 from nephoscope.products.scene import Scene
-from nephoscope.products.stars import IN_PLACE, star_field
+from nephoscope.products.stars import leeway, pointing_now, too_few_stars
 from nephoscope.products.sun import AUREOLE, apparent_sun
 from nephoscope.sky.cover import CLEAR
 
-#: Stars are sought afresh when under this share of those that the gaps should show are in place,
-#: under less cover than this.
-_FEW_STARS, _SOME_GAPS = 0.6, 0.6
 #: The sun is only believed elsewhere under less cover than this, and so many degrees away.
 _FAIR, _FAR = 0.3, 8
 
@@ -27,25 +22,14 @@ def turned_by(scene: Scene, stars_seen: float | None, cover: float | None) -> fl
     if cover is None:
         return None
     if stars_seen is not None:
-        return (
-            _by_stars(scene)
-            if cover < _SOME_GAPS and stars_seen < _FEW_STARS * (1 - cover)
-            else None
-        )
+        return _by_stars(scene) if too_few_stars(stars_seen, cover) else None
     return _by_sun(scene) if cover < _FAIR else None
 
 
 def _by_stars(scene: Scene) -> float | None:
-    camera, site, time, draw_mask = scene.camera, scene.site, scene.midtime, scene.draw_mask
-    assert camera and site and time and draw_mask
-    field = star_field(star_picture(scene.picture(STAR_SIDE)), draw_mask)
-    model = camera.model(field.size)
-    if not (found := field.solve(model, thorough=False)):
-        return None
-    solution, places = found
-    stars = catalogue().seen_from(time, site)[solution.pairs.stars]
-    turn = float(np.nanmedian(separation(model.unproject(*places[solution.pairs.points].T), stars)))
-    return round(turn, 1) if turn > max(IN_PLACE, np.degrees(1.5 / model.focal_length)) else None
+    assert scene.camera
+    found = pointing_now(scene)
+    return round(found[1], 1) if found and found[1] > leeway(scene.camera.model()) else None
 
 
 def _by_sun(scene: Scene) -> float | None:

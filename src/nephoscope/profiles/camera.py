@@ -104,9 +104,10 @@ class Camera:
                 f"The camera profile {self.name.rpartition('@')[0]} doesn't say where the camera "
                 f"looks. {HOW_TO_ORIENT}"
             )
-        return self._resized(self.profile.orientation, size) if size else self.profile.orientation
+        return self.resized(self.profile.orientation, size) if size else self.profile.orientation
 
-    def _resized(self, model: CameraModel, size: tuple[int, int]) -> CameraModel:
+    def resized(self, model: CameraModel, size: tuple[int, int]) -> CameraModel:
+        """A model at `frame_size`, for a frame stretched to `size`."""
         width, height = self.profile.frame_size or size
         return model.resized(size[0] / width, size[1] / height)
 
@@ -143,7 +144,7 @@ class Camera:
         profile = self.profile
         stated = profile.lens.model(profile.circle) if profile.lens and profile.circle else None
         model = profile.orientation or stated
-        return model and self._resized(model, size)
+        return model and self.resized(model, size)
 
 
 def _centres(size: tuple[int, int]) -> tuple[Numbers, Numbers]:

@@ -7,6 +7,7 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from nephoscope.errors import NephoscopeError
 from nephoscope.files import replacing
 from nephoscope.geometry.camera_model import CameraModel
 from nephoscope.profiles.profile import PROFILE_FORMAT, Profile
@@ -35,11 +36,16 @@ _PLACES = {"distortion": 5, "stretch": 5}
 
 
 def read_document(path: Path) -> tomlkit.TOMLDocument:
-    """The profile at `path` with its comments, or a new one if there is no TOML there."""
+    """The profile at `path` with its comments, or a new one if there is no file."""
     try:
         return tomlkit.parse(path.read_text(encoding="utf-8-sig"))
-    except (FileNotFoundError, UnicodeDecodeError, TOMLKitError):
+    except FileNotFoundError:
         return tomlkit.parse(_HEADING)
+    except (OSError, UnicodeDecodeError, TOMLKitError) as error:
+        raise NephoscopeError(
+            f"Can't read {path}: {error}. Its comments and regions would be lost, so mend or "
+            "delete it first. It must be TOML, in UTF-8."
+        ) from None
 
 
 def orientation_table(model: CameraModel) -> dict[str, Any]:
@@ -50,7 +56,9 @@ def orientation_table(model: CameraModel) -> dict[str, Any]:
             return [rounded(each, places) for each in value]
         return round(float(value), places) if isinstance(value, float) else value
 
-    table = {name: rounded(value, _PLACES.get(name, 2)) for name, value in model}
+    table = {
+        name: rounded(value, _PLACES.get(name, 2)) for name, value in model if value is not None
+    }
     return {name: value for name, value in table.items() if (name, value) != ("stretch", 1)}
 
 

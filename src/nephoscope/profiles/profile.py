@@ -5,7 +5,14 @@ from datetime import datetime
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from nephoscope.geometry.camera_model import CameraModel
 from nephoscope.geometry.celestial import celestial_vectors, horizon_matrix
@@ -18,6 +25,10 @@ PROFILE_FORMAT = 2
 MAX_REGIONS = 64
 # A name becomes part of a column's, so it must not be read as another column.
 _REGION_NAME = re.compile(r"(?!basis$|.*_[\d.]+min$)[\w-]{1,40}", re.ASCII)
+_SEXAGESIMAL = re.compile(
+    r"([-+\u2212]?)(\d+)([ :hd°]) ?([0-5]?\d(?:\.\d+)?)"
+    r"(?:[ :m'\u2032] ?([0-5]?\d(?:\.\d+)?))?[ms'\"\u2032\u2033]?"
+)
 
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-360, le=360)]
@@ -51,13 +62,26 @@ class Lens(Settings):
 
 
 class Target(Settings):
-    """A disc of sky, in degrees: fixed by azimuth and elevation, or by J2000 `ra` and `dec`."""
+    """A disc of sky, in degrees: fixed by azimuth and elevation, or by J2000 `ra` and `dec`.
+
+    Those two may also be text as catalogues have it: "00:42:44" in hours, and "+41:16:09".
+    """
 
     azimuth: Longitude | None = None
     elevation: Latitude | None = None
     ra: Longitude | None = None
     dec: Latitude | None = None
     radius: Annotated[float, Field(gt=0, le=180)] = 10
+
+    @field_validator("ra", "dec", mode="before")
+    @classmethod
+    def _in_degrees(cls, value: object, field: ValidationInfo) -> object:
+        if not (isinstance(value, str) and (found := _SEXAGESIMAL.fullmatch(value.strip()))):
+            return value
+        sign, whole, unit, minutes, seconds = found.groups()
+        size = int(whole) + float(minutes) / 60 + float(seconds or 0) / 3600
+        in_hours = unit == "h" or (field.field_name == "ra" and unit not in "d°")
+        return size * (15 if in_hours else 1) * (1 if sign in "+" else -1)
 
     @model_validator(mode="after")
     def _placed_once(self) -> Self:
