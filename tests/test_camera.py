@@ -77,7 +77,11 @@ def test_frames_too_alike_are_refused(sky, tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("format = 3", "Upgrade"), ("timezon = 'UTC'", "timezon"), ("[lens]\nprojection='x'", "lens")],
+    [
+        ("format = 3", "Upgrade"),
+        ("timezon = 'UTC'", "timezon: there is no such setting"),
+        ("[lens]\nprojection='x'", "lens"),
+    ],
 )
 def test_a_wrong_profile_names_its_fault(tmp_path, text, cause):
     (tmp_path / "a.toml").write_text(text)

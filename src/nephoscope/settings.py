@@ -12,6 +12,12 @@ from nephoscope.errors import NephoscopeError
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
+def _in_words(fault: Mapping[str, Any]) -> str:
+    plain = {"extra_forbidden": "there is no such setting", "missing": "it must be given"}
+    words = plain.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+    return f"{'.'.join(map(str, fault['loc']))}: {words}".removeprefix(": ")
+
+
 class Settings(BaseModel):
     """Immutable, and strict about unknown keys so that a misspelt one is never ignored."""
 
@@ -22,10 +28,7 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            faults = (
-                f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ")
-                for fault in error.errors()
-            )
+            faults = map(_in_words, error.errors())
             raise NephoscopeError(f"{source}: {'; '.join(faults)}") from None
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 NAMED_FRAMES = 3
 #: A lean of more degrees than this is worth a word, as a small error of clock or site gives one.
-NOTED_TILT = 3
+NOTED_TILT = 2
 #: Degrees. An hour's error of the clock hides in a track as short as this.
 SHORT_TRACK = 20
 
