@@ -29,7 +29,7 @@ from nephoscope.station.station import Station
 from nephoscope.station.web.app import build_app
 
 MAX_CONNECTIONS = 256
-_M_MMAP_THRESHOLD = -3
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,8 @@ def _reserve(host: str, port: int) -> socket.socket:
 def _return_large_blocks() -> None:
     """glibc would keep the memory of each thread's largest frame, for months."""
     with suppress(OSError, AttributeError, TypeError):
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2 << 20)
+        for option, value in ((_M_MMAP_THRESHOLD, 256 << 10), (_M_ARENA_MAX, 1)):
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def _check_profile(camera: Camera | None, limits: Limits) -> None:
