@@ -77,7 +77,7 @@ def test_adapting_to_masks_keeps_the_types(dataset, analyzer, sky, tmp_path):
     masks_only = shutil.copytree(dataset, tmp_path / "set", ignore=shutil.ignore_patterns("*.csv"))
     short = "--epochs", 1, "--set", "training.min_epoch_images=32"
     told = run("train", masks_only, "--init", "bundled", "-o", tmp_path / "run", *short).err
-    assert "val before" in told and "val after" in told
+    assert "pixels that a person labelled" in told
     before, after = (
         each.model.run(np.asarray(sky.image.resize((each.model.card.size,) * 2)))
         for each in (analyzer, Analyzer(tmp_path / "run"))

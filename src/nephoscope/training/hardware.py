@@ -2,7 +2,8 @@
 
 import ctypes
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_MOST_USEFUL_THREADS = 4
 
 
 def _mixed_precision(asked: str) -> str:
@@ -38,6 +40,17 @@ def start_accelerator(precision: str = "auto") -> Accelerator:
         # A batch without masks leaves the decoder idle.
         kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
     )
+
+
+@contextmanager
+def sparing_threads() -> Iterator[None]:
+    """For small steps. Their threads wait for each other, so one busy core would stall them all."""
+    usual = torch.get_num_threads()
+    torch.set_num_threads(max(1, min(usual // 2, _MOST_USEFUL_THREADS)))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
 
 
 def describe_hardware(accelerator: Accelerator) -> str:

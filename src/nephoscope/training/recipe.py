@@ -43,6 +43,8 @@ class TrainingSettings(Settings):
     type_weight: Amount = 1
     #: Keep a running mean of the weights over about this share of all steps.
     average: Fraction = 0
+    #: With `init`: how firmly the model is held to its earlier answers where no label speaks.
+    hold: Amount = 0
     keep: Literal["best", "last"] = "best"
     #: `auto` is mixed precision on CUDA, and full precision elsewhere.
     precision: Literal["auto", "fp32", "bf16"] = "auto"

@@ -1,6 +1,7 @@
 """One run, from datasets to a model file."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -18,11 +19,13 @@ from nephoscope.inference.model import Model
 from nephoscope.networks.base import FittedNetwork
 from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.sky.types import CLEAR_SKY
+from nephoscope.training.adapting.hold import Hold
+from nephoscope.training.adapting.judgement import judge_adapting
 from nephoscope.training.data.batches import Examples, as_images, collate
 from nephoscope.training.data.corpus import Corpus, gather
 from nephoscope.training.distillation.teacher import teach
 from nephoscope.training.export import to_onnx, with_card
-from nephoscope.training.hardware import describe_hardware, start_accelerator
+from nephoscope.training.hardware import describe_hardware, sparing_threads, start_accelerator
 from nephoscope.training.progress import Progress, Silence
 from nephoscope.training.recipe import Recipe
 from nephoscope.training.run_folder import RunFolder
@@ -40,7 +43,8 @@ def train(
     """Train and export into `folder`. Every process of a launcher calls this; the first writes."""
     run = RunFolder(folder)
     run.check_usable(recipe, resume)
-    corpus = gather(paths, recipe.datasets, recipe.split)
+    adapting = bool(recipe.init and recipe.training.hold)
+    corpus = gather(paths, recipe.datasets, recipe.split, adapting)
     run.check_same_data(corpus)
     if run.model.exists():
         progress.say(f"{folder} is finished already.")
@@ -71,19 +75,28 @@ def train(
         batches = (collate([examples[d] for d in draws]) for draws in examples.in_order(32))
         network.fit((as_images(batch.pixels), batch.labels) for batch in batches)
     else:
-        trainer = Trainer(network, examples, val, recipe.training, accelerator)
-        for epoch in trainer.run(run.checkpoint, progress):
-            figures = (f"{k} {v:.4g}" for k, v in epoch.items() if k != "epoch")
-            progress.say(f"Epoch {epoch['epoch']}/{recipe.training.epochs}: {', '.join(figures)}")
-        if accelerator.is_main_process:
-            run.save_history(trainer.checkpoint.history, trainer.checkpoint.kept_epoch)
-        progress.say(f"Kept epoch {trainer.checkpoint.kept_epoch}.")
+        with sparing_threads() if adapting else nullcontext():
+            hold = None
+            if adapting and start.known:
+                progress.say("Noting the model's answers on other frames, to hold it to them.")
+                hold = Hold(network, start.known, examples, recipe.training)
+            trainer = Trainer(network, examples, val, recipe.training, accelerator, hold)
+            _descend(trainer, run, progress)
     accelerator.wait_for_everyone()
     if accelerator.is_main_process:
         _publish(start, recipe, corpus, val, run, progress)
     accelerator.end_training()
     accelerator.free_memory()
     return corpus
+
+
+def _descend(trainer: Trainer, run: RunFolder, progress: Progress) -> None:
+    for epoch in trainer.run(run.checkpoint, progress):
+        figures = (f"{k} {v:.4g}" for k, v in epoch.items() if k != "epoch")
+        progress.say(f"Epoch {epoch['epoch']}/{trainer.settings.epochs}: {', '.join(figures)}")
+    if trainer.accelerator.is_main_process:
+        run.save_history(trainer.checkpoint.history, trainer.checkpoint.kept_epoch)
+    progress.say(f"Kept epoch {trainer.checkpoint.kept_epoch}.")
 
 
 def _describe(corpus: Corpus, progress: Progress) -> None:
@@ -138,13 +151,17 @@ def _publish(
     )
     proofs = [sample.image for sample in corpus.split("train")[:PROOF_IMAGES]]
     exported = to_onnx(network, [load_frame(each, card.size).square(card.size) for each in proofs])
-    scores = _val_scores(Model(with_card(exported, card), run.model), corpus)
-    before = _val_scores(earlier, corpus) if earlier else {}
-    for name, figures in scores.items():
-        for when, each in (("before", before.get(name)), ("after" if earlier else "", figures)):
-            if each:
-                listed = ", ".join(f"{key} {100 * value:.1f}" for key, value in each.items())
-                progress.say(f"{name} val {when}".strip() + f": {listed}")
+    model = Model(with_card(exported, card), run.model)
+    scores = _val_scores(model, corpus)
+    if recipe.init and earlier and start.known:
+        judgement = judge_adapting(earlier, model, recipe.init, corpus)
+        judgement.save(run.path)
+        closing = judgement.describe(run.path)
+    else:
+        closing = [
+            f"{name} val: " + ", ".join(f"{key} {100 * each:.1f}" for key, each in figures.items())
+            for name, figures in scores.items()
+        ]
 
     seen = {sample.digest for sample in corpus.samples if sample.split != "test"}
     seen |= earlier.seen() if earlier else set()
@@ -152,4 +169,5 @@ def _publish(
     with replacing(run.model) as draft:
         draft.write_bytes(with_card(exported, card.model_copy(update={"scores": scores}), seen))
     run.checkpoint.unlink(missing_ok=True)
-    progress.say(f"Wrote {run.model}")
+    for line in (f"Wrote {run.model}", *closing):
+        progress.say(line)

@@ -48,7 +48,10 @@ class RunFolder:
         return record
 
     def stored_recipe(self) -> dict[str, Any]:
-        return self.record()["recipe"] if self._record.exists() else {}
+        """With every setting that it predates at the value that leaves the run as it was."""
+        if not self._record.exists():
+            return {}
+        return Recipe.parse(self.record()["recipe"], self._record).model_dump(mode="json")
 
     def check_usable(self, recipe: Recipe, resume: bool) -> None:
         if not (resume and self._record.exists()):

@@ -12,6 +12,7 @@ from nephoscope.networks.base import SkyNetwork
 from nephoscope.networks.registry import build_network, learnable
 from nephoscope.networks.settings import Tasks
 from nephoscope.settings import merged
+from nephoscope.training.adapting.defaults import INIT_DEFAULTS
 from nephoscope.training.losses import FLAG_WEIGHTS
 from nephoscope.training.recipe import Recipe
 from nephoscope.training.weights import Blueprint, read_weights
@@ -22,17 +23,6 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "cloudrve": {"network": {"pretrained": False}},
     "cloudnet": {"training": {"learning_rate": 1e-4}},
 }
-#: Starting from a model mostly means adapting it to one camera, from a handful of masks.
-INIT_DEFAULTS = {
-    "training": {
-        "learning_rate": 1e-3,
-        "decoder_rate": 10,
-        "average": 0.2,
-        "min_epoch_images": 128,
-        "batch_size": 8,
-    },
-    "split": {"val": 0.2, "test": 0},
-}
 LIBRARY_DEFAULTS = {"training": {"learning_rate": 3e-4}}
 
 
@@ -42,6 +32,8 @@ class Start:
     blueprint: Blueprint
     #: True if only the heads learn, so that the rest of the earlier model stays as it was.
     frozen: bool = False
+    #: The outputs that it knows already, and that learning could spoil.
+    known: tuple[str, ...] = ()
 
 
 def complete_recipe(values: Mapping[str, Any], source: object = "The recipe") -> Recipe:
@@ -110,4 +102,12 @@ def start_network(recipe: Recipe, labelled: Tasks, resuming: bool) -> Start:
         )
         for name, parameter in network.named_parameters():
             parameter.requires_grad = name.startswith(learning)
-    return Start(network, Blueprint(network=recipe.network, tasks=tasks), frozen)
+    blueprint = Blueprint(network=recipe.network, tasks=tasks)
+    reshaped = any(name.startswith("decoder.") and name not in fitting for name in own)
+    at_stake = taught if frozen else tasks
+    outputs = {
+        "mask": known.masks and at_stake.masks and not reshaped,
+        "type": same_classes and known.classes and at_stake.classes,
+        **{name: getattr(known, name) and getattr(at_stake, name) for name in FLAG_WEIGHTS},
+    }
+    return Start(network, blueprint, frozen, tuple(name for name in outputs if outputs[name]))

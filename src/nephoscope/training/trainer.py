@@ -14,6 +14,7 @@ from torch.utils.data import DataLoader
 from nephoscope.errors import NephoscopeError
 from nephoscope.networks.base import SkyNetwork
 from nephoscope.parallel import usable_cores
+from nephoscope.training.adapting.hold import Hold
 from nephoscope.training.augmentation.plain import UNKNOWN
 from nephoscope.training.checkpoint import Checkpoint, Epoch
 from nephoscope.training.data.batches import Batch, Examples, as_images, collate
@@ -38,7 +39,9 @@ class Trainer:
         val: Examples,
         settings: TrainingSettings,
         accelerator: Accelerator,
+        hold: Hold | None = None,
     ) -> None:
+        self.hold = hold
         self.train, self.val, self.settings, self.accelerator = train, val, settings, accelerator
         self.network = network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(network) if settings.average else None
@@ -118,13 +121,21 @@ class Trainer:
             parameters = list(part.parameters())
             if parameters and not any(each.requires_grad for each in parameters):
                 part.eval()  # frozen batch norm must not learn either
+        if self.hold:  # a few frames' statistics would replace those of every other sky
+            for layer in self.network.modules():
+                if isinstance(layer, nn.BatchNorm2d):
+                    layer.eval()
 
     def _step(self, batch: Batch, step: int, steps: int) -> torch.Tensor:
         """Gives the loss, the right types and the labelled images."""
         for group in self.optimiser.param_groups:
             group["lr"] = group["peak"] * rate_factor(step, steps, self.settings)
-        outputs = self.prepared(as_images(batch.pixels), len(batch.masks))
+        if self.hold:
+            batch, outputs, strayed = self.hold.run_beside(self.prepared, batch, step)
+        else:
+            outputs, strayed = self.prepared(as_images(batch.pixels), len(batch.masks)), None
         loss = batch_loss(outputs, batch, self.settings, self.taught)
+        loss = loss if strayed is None else loss + strayed
         if loss.requires_grad:
             self.accelerator.backward(loss)
             self.accelerator.clip_grad_norm_(self.network.parameters(), GRADIENT_LIMIT)

@@ -18,6 +18,7 @@ from nephoscope.inference.card import TrainingSet
 from nephoscope.inference.model import OBSCURED
 from nephoscope.networks.settings import Tasks
 from nephoscope.sky.types import SKY_TYPES
+from nephoscope.training.adapting.setting_aside import splits_for_adapting
 
 #: Twilight looks like either, so it teaches neither.
 TWILIGHT_DEGREES = 9
@@ -79,7 +80,10 @@ class Corpus:
 
 
 def gather(
-    paths: Sequence[Path], settings: Mapping[str, Mapping[str, Any]], split: SplitSettings
+    paths: Sequence[Path],
+    settings: Mapping[str, Mapping[str, Any]],
+    split: SplitSettings,
+    adapting: bool = False,
 ) -> Corpus:
     """Open, check and split each dataset. Any fault stops the run here, before it costs time."""
     names = [dataset_name(path) for path in paths]
@@ -96,7 +100,7 @@ def gather(
             advice = f"Nothing was trained. 'nephoscope check {path}' lists every fault."
             raise DatasetError("\n".join([f"{name} has faults.", *listed, advice]))
         datasets[dataset.name] = dataset
-        samples += assign_splits(surveyed, split)
+        samples += (splits_for_adapting if adapting else assign_splits)(surveyed, split)
     if split.method != "random":
         samples = _without_leaks(samples)
     return Corpus(datasets, samples, findings)

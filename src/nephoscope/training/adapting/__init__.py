@@ -1,0 +1,1 @@
+"""Teaching an earlier model one camera, from a few masks or strokes, and keeping the rest."""

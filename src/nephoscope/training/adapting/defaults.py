@@ -1,0 +1,14 @@
+"""What `--init` sets, unless the user does. `benchmarks/adapting.py` measures the result."""
+
+#: Starting from a model mostly means adapting it to one camera, from a handful of masks.
+INIT_DEFAULTS = {
+    "training": {
+        "learning_rate": 1e-3,
+        "decoder_rate": 5,
+        "average": 0.2,
+        "min_epoch_images": 48,
+        "batch_size": 8,
+        "hold": 1,
+    },
+    "split": {"val": 0.2, "test": 0},
+}
