@@ -90,7 +90,8 @@ class Dataset:
         meanings = np.zeros(256, np.uint8)
         meanings[list(coded.names)] = [self.mask_key[name] for name in coded.names.values()]
         mask: Pixels = np.asarray(coded.codes.point(meanings.tolist()))
-        return mask if NO_SKY in self.mask_key.values() else mark_surround(mask, frame.image)
+        can_say_no_sky = NO_SKY in (self._given_key | self.mask_key).values()
+        return mask if can_say_no_sky else mark_surround(mask, frame.image)
 
     def short(self, path: Path) -> str:
         inner = path.relative_to(self.root) if path.is_relative_to(self.root) else path

@@ -139,6 +139,7 @@ def _publish(
     temperature = validate(network, val, torch.device("cpu")).temperature
     if earlier and start.frozen and temperature == 1:
         temperature = earlier.card.temperature
+    training_sets = *(earlier.card.training_sets if earlier else ()), *corpus.training_sets()
     card = Card(
         name=recipe.name or run.path.resolve().name,
         arch=recipe.network.arch,
@@ -147,7 +148,7 @@ def _publish(
         parameters=sum(each.numel() for each in network.parameters()),
         temperature=temperature,
         rules=_rules_for(recipe, tasks.classes),
-        training_sets=(*(earlier.card.training_sets if earlier else ()), *corpus.training_sets()),
+        training_sets=tuple(dict.fromkeys(training_sets)),
     )
     proofs = [sample.image for sample in corpus.split("train")[:PROOF_IMAGES]]
     exported = to_onnx(network, [load_frame(each, card.size).square(card.size) for each in proofs])

@@ -22,7 +22,8 @@ def _frame_scores(earlier: Model, adapted: Model, corpus: Corpus) -> Iterator[Fr
     for dataset in corpus.datasets.values():
         samples = corpus.split("val", dataset)
         painted = [replace(each, mask=each.mask and painted_part(each.mask)) for each in samples]
-        verdicts = (judge(Analyzer(each), dataset, painted) for each in (earlier, adapted))
+        both = replace(dataset, samples=[*dataset.samples, *painted])  # to know all their values
+        verdicts = (judge(Analyzer(each), both, painted) for each in (earlier, adapted))
         for before, after in zip(*verdicts, strict=True):
             image = dataset.short(before.sample.image)
             if before.pixels is not None and after.pixels is not None and before.pixels.any():

@@ -36,7 +36,7 @@ def spread(pixels: Pixels, strokes: Pixels, sky: Odds, cloud: Odds) -> Pixels:
 
 
 def _chance(odds: Odds) -> Odds:
-    return (1 + np.tanh(odds / 2)) / 2
+    return np.asarray((1 + np.tanh(odds / 2)) / 2)
 
 
 def _features(pixels: Pixels, cloud: Odds, seen: NDArray[np.bool_]) -> Odds:
