@@ -3,15 +3,12 @@
 import ctypes
 import ipaddress
 import logging
-import os
 import signal
 import socket
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-import uvicorn
 
 from nephoscope.errors import NephoscopeError
 from nephoscope.pipeline.analyzer import Analyzer
@@ -27,8 +24,8 @@ from nephoscope.station.protocols.mqtt import Broker, Publisher
 from nephoscope.station.protocols.webhook import Webhook
 from nephoscope.station.station import Station
 from nephoscope.station.web.app import build_app
+from nephoscope.web.serving import reserve, run_until_stopped
 
-MAX_CONNECTIONS = 256
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 
 log = logging.getLogger(__name__)
@@ -44,20 +41,6 @@ class Watch:
     webhook: Address | None = None
     #: Seconds between a camera's snapshots.
     poll: float | None = None
-
-
-def _reserve(host: str, port: int) -> socket.socket:
-    """Bound but not yet listening, so that an open port means a station that is ready."""
-    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
-    try:
-        listener.bind((host, port))
-    except OSError as error:
-        listener.close()
-        raise NephoscopeError(f"Can't listen on {host}, port {port}: {error.strerror}") from None
-    # Accepted sockets inherit this. Without it, each small answer waits 40 ms for an ACK.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _return_large_blocks() -> None:
@@ -117,20 +100,12 @@ def serve(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     _return_large_blocks()
     with ExitStack() as stack:
-        listener = stack.enter_context(_reserve(host, port))
+        listener = stack.enter_context(reserve(host, port))
         station = _start_station(stack, analyzer, watch, listener) if watch else None
         address, port = listener.getsockname()[:2]
-        config = uvicorn.Config(
-            build_app(analyzer, station, ipaddress.ip_address(address).is_loopback),
-            log_level="warning",
-            lifespan="off",
-            ws="none",
-            limit_concurrency=MAX_CONNECTIONS,
-            timeout_graceful_shutdown=2,
-        )
-        listener.listen()
-        say(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}/")
+        app = build_app(analyzer, station, ipaddress.ip_address(address).is_loopback)
+        url = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
         try:
-            uvicorn.Server(config).run([listener])
+            run_until_stopped(app, listener, lambda: say(f"Serving on {url}"))
         except KeyboardInterrupt:
             say("Stopped.")

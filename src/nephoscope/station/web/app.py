@@ -1,15 +1,13 @@
 """The web application: the page, and every route."""
 
-import ipaddress
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Response
-from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
-from starlette.datastructures import Headers, MutableHeaders
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp
 
 from nephoscope import web as shared
 from nephoscope.pipeline.analyzer import Analyzer
@@ -20,37 +18,14 @@ from nephoscope.station.web.latest import latest_routes
 from nephoscope.station.web.past import history_routes
 from nephoscope.station.web.uploads import upload_routes
 from nephoscope.version import __version__
+from nephoscope.web.serving import guarded, names_this_machine
 
 WEB = Path(__file__).with_name("static")
-HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
-}
 
 
-def _names_this_machine(host: str) -> bool:
-    try:
-        name = urlsplit(f"//{host}").hostname or "localhost"
-        return name == "localhost" or ipaddress.ip_address(name).is_loopback
-    except ValueError:
-        return False
-
-
-def _guarded(app: ASGIApp, loopback: bool) -> ASGIApp:
-    """A web site could otherwise reach a loopback station, by pointing its own name at it."""
-
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        async def with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(HEADERS)
-            await send(message)
-
-        foreign = loopback and not _names_this_machine(Headers(scope=scope).get("host", ""))
-        refusal = PlainTextResponse("Ask for localhost, or start the station with --host.", 403)
-        await (refusal if foreign else app)(scope, receive, with_headers)
-
-    return guarded
+def _foreign_host(_: str, headers: Headers) -> str | None:
+    advice = "Ask for localhost, or start the station with --host."
+    return None if names_this_machine(headers) else advice
 
 
 def build_app(analyzer: Analyzer, station: Station | None, loopback: bool) -> ASGIApp:
@@ -87,4 +62,4 @@ def build_app(analyzer: Analyzer, station: Station | None, loopback: bool) -> AS
     if station:
         for routes in (latest_routes, history_routes, alpaca_routes):
             app.include_router(routes(station))
-    return _guarded(app, loopback)
+    return guarded(app, _foreign_host if loopback else lambda *_: None)
