@@ -15,6 +15,7 @@ from nephoscope.sky.cover import Pixels
 from nephoscope.training.augmentation.other_camera import through_another_camera
 from nephoscope.training.augmentation.plain import Example
 from nephoscope.training.data.corpus import Corpus
+from nephoscope.training.recipe import AugmentSettings
 
 MAX_OWN = 64
 MADE_UP = 192
@@ -41,4 +42,4 @@ def made_up_frames(side: int, rng: Generator) -> Iterator[Pixels]:
     days = [Example(np.asarray(sky.image), sky.mask, daylight=1) for sky in skies]
     for _ in range(MADE_UP):
         one, other = (days[index] for index in rng.integers(len(days), size=2))
-        yield through_another_camera(one, other, side, rng).pixels
+        yield through_another_camera(one, other, side, rng, AugmentSettings()).pixels
