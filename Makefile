@@ -15,6 +15,16 @@ ifeq ($(value IMAGES),)
 endif
 	@$(BARE)/bin/nephoscope analyze --format table --overlays demo/overlays --overwrite \
 		-- "$$DEMO_IMAGES" || test $$? = 1
+ifeq ($(value IMAGES),)
+	@rm -rf demo/rendered-run
+	@$(BARE)/bin/nephoscope samples demo/rendered-run --run
+	@echo "An hour of cloud drifting from 250 degrees. Its last rows, with the forecast:"
+	@$(BARE)/bin/nephoscope analyze demo/rendered-run/frames --format table --overwrite \
+		--camera demo/rendered-run/camera.toml --forecast 2,5,10,15 --movie demo/forecast.gif \
+		> demo/forecast.txt
+	@sed -n '1p;52,$$p' demo/forecast.txt
+	@echo "Open demo/forecast.gif to watch it."
+endif
 	@echo "The overlays are in demo/overlays. The command is $(BARE)/bin/nephoscope."
 
 test: $(FULL)/installed

@@ -307,7 +307,7 @@ def test_imagej_channels_are_one_picture(analyzer, sky, tmp_path, count):
     assert covers == [analyzer.analyze(sky.image).cloud_cover] * count
 
 
-@pytest.mark.parametrize(("name", "codec"), [("a.h264", "libx264")])
+@pytest.mark.parametrize(("name", "codec"), [("a.h264", "libx264"), ("a.mjpeg", "mjpeg")])
 def test_a_bare_video_stream_gives_every_frame(analyzer, sky, tmp_path, name, codec):
     with av.open(tmp_path / name, "w") as video:
         stream = video.add_stream(codec, 1, width=128, height=128, pix_fmt="yuvj420p")

@@ -22,9 +22,8 @@ from nephoscope.batch.parcels import (
 )
 from nephoscope.batch.pictures import Analysed, PictureFolders
 from nephoscope.errors import NephoscopeError
-from nephoscope.frames.entry import Entry
+from nephoscope.frames.entry import Entry, Wanted
 from nephoscope.frames.locations import Location, located
-from nephoscope.frames.sources import Sources
 from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.version import __version__
 
@@ -55,13 +54,15 @@ class Cluster:
         warnings.filterwarnings("ignore", "Sending large graph")
         self._analyzer = client.submit(_loaded, analyzer, __version__, pure=False)
         self._referrer = Referrer()
+        # A forecast's maps and a movie's pictures come back too, and must wait in memory.
+        self._longest_run = 2 * SHORTEST_RUN if analyzer.forecast or pictures.movie else LONGEST_RUN
         #: Ends when a worker can read none of a run: the disks are not shared.
         self._refers = True
         self._threads, self._counted = 0, -float("inf")
 
-    def map(self, sources: Sources) -> Iterator[Analysed]:
-        """Every wanted frame of `sources`, in order."""
-        for run, results in self._answers(self._parcels(sources.unopened())):
+    def map(self, frames: Iterable[Entry | Location], wanted: Wanted) -> Iterator[Analysed]:
+        """In order. `wanted` is asked about the frames that opening a file brings to light."""
+        for run, results in self._answers(self._parcels(frames)):
             unread = [each for each, found in zip(run, results, strict=True) if found is None]
             self._refers &= len(unread) < len(run)
             sent = self._sent_instead(unread)
@@ -69,7 +70,7 @@ class Cluster:
                 for analysed in sent[parcel.path] if found is None else found:
                     # Only a file's first frame was known, and asked for, before it was opened.
                     asked = analysed.sky.frame == 0 or not parcel.opened_out
-                    if asked or sources.wanted(parcel.path, analysed.sky.frame):
+                    if asked or wanted(parcel.path, analysed.sky.frame):
                         yield analysed
 
     def _parcels(self, found: Iterable[Entry | Location]) -> Iterator[Parcel]:
@@ -97,7 +98,7 @@ class Cluster:
 
     def _answers(self, parcels: Iterable[Parcel]) -> Iterator[tuple[list[Parcel], Answer]]:
         pending: deque[tuple[list[Parcel], Any]] = deque()
-        for run in _runs(parcels):
+        for run in _runs(parcels, self._longest_run):
             task = self.client.submit(
                 analyse_parcels, self._analyzer, self._pictures, run, pure=False
             )
@@ -125,13 +126,13 @@ class Cluster:
                 raise NephoscopeError(f"The cluster failed: {error}") from None
 
 
-def _runs(parcels: Iterable[Parcel]) -> Iterator[list[Parcel]]:
+def _runs(parcels: Iterable[Parcel], longest: int) -> Iterator[list[Parcel]]:
     run: list[Parcel] = []
     size = begun = 0
     for count, parcel in enumerate(parcels):
         run.append(parcel)
         size += parcel.size if isinstance(parcel, Enclosed) else 0
-        if len(run) >= min(SHORTEST_RUN + begun // FRAMES_TO_GROW, LONGEST_RUN) or size > RUN_BYTES:
+        if len(run) >= min(SHORTEST_RUN + begun // FRAMES_TO_GROW, longest) or size > RUN_BYTES:
             yield run
             run, size, begun = [], 0, count
     if run:

@@ -1,15 +1,18 @@
 """Sources in, rows out."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
+from math import inf
 
 from nephoscope.batch.formats import Format
 from nephoscope.batch.ledger import Ledger
 from nephoscope.batch.moves import Move
+from nephoscope.batch.movie import TimeLapse
 from nephoscope.batch.pictures import Analysed, PictureFolders
 from nephoscope.batch.results_file import JobRecord, ResultsFile
 from nephoscope.batch.row_writer import RowFile
@@ -17,10 +20,14 @@ from nephoscope.errors import NephoscopeError, needs_extra
 from nephoscope.frames.archives import ARCHIVE_SUFFIXES
 from nephoscope.frames.locations import common_folder, locate
 from nephoscope.frames.sources import Sources
+from nephoscope.frames.timeline import Timeline
 from nephoscope.parallel import ordered_map
+from nephoscope.pictures.movie_file import check_movie_name, writing_movie
+from nephoscope.pictures.movie_panel import SIZE
 from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.pipeline.columns import Row
 from nephoscope.pipeline.observation import Observation
+from nephoscope.products.forecast.forecaster import memory
 
 
 @dataclass
@@ -34,6 +41,7 @@ class Tally:
     #: Whether any row has a time, and whether any is a video's.
     any_clock: bool = False
     any_video: bool = False
+    any_forecast: bool = False
 
     def describe_passed_over(self) -> str:
         """Such as "12 (thumbnails 10, keograms 2)"."""
@@ -55,10 +63,18 @@ class Job:
         self.analyzer, self.pictures = analyzer, pictures
         self.workers, self.scheduler = workers, scheduler
         self._ledger = Ledger(analyzer)
-        self.sources = Sources(sources, self._ledger.is_new, self._ledger.is_finished)
+        if pictures.movie:
+            check_movie_name(pictures.movie)
+        self._is_timed = bool(analyzer.forecast or pictures.movie)
+        self.sources = Sources(
+            sources,
+            self._ledger.is_new,
+            lambda path: not self._is_timed and self._ledger.is_finished(path),
+            os.path.realpath(pictures.movie) if pictures.movie else None,
+        )
         if analyzer.clock.start is not None:
             _require_one_video(sources)
-        self.record = JobRecord.of(analyzer.clock, common_folder(sources))
+        self.record = JobRecord.of(analyzer, common_folder(sources))
         #: Masks and overlays are named by their frames' paths below this folder.
         self.root = self.record.root
         self.tally = Tally(passed_over=self.sources.passed_over)
@@ -123,13 +139,37 @@ class Job:
             )
 
     def _results(self, stack: ExitStack) -> Iterator[Analysed]:
+        if self._is_timed:
+            return self._in_time_order(stack)
+        return self._analysed(self.analyzer, self.sources, stack)
+
+    def _analysed(
+        self, analyzer: Analyzer, frames: Sources | Timeline, stack: ExitStack
+    ) -> Iterator[Analysed]:
         if self.scheduler is None:
-            analyse = partial(self.pictures.analyse, self.analyzer)
-            return ordered_map(analyse, self.sources, self.workers)
+            return ordered_map(partial(self.pictures.analyse, analyzer), frames, self.workers)
         with needs_extra("dask"):
             from nephoscope.batch.cluster import connected
-        cluster = stack.enter_context(connected(self.scheduler, self.analyzer, self.pictures))
-        return cluster.map(self.sources)
+        cluster = stack.enter_context(connected(self.scheduler, analyzer, self.pictures))
+        return cluster.map(frames.unopened(), self.sources.wanted)
+
+    def _in_time_order(self, stack: ExitStack) -> Iterator[Analysed]:
+        """Frames that have their rows are analysed again where a forecast or the movie needs it."""
+        leads, movie = self.analyzer.forecast, self.pictures.movie
+        analyzer = self.analyzer if leads else _with_motion(self.analyzer)
+        lead_in = inf if movie else memory(leads)
+        timeline = Timeline(
+            self.sources, analyzer.clock, lead_in, self._ledger.is_retried, bool(leads)
+        )
+        stack.callback(timeline.close)
+        run, time_lapse, write = analyzer.follow(), TimeLapse(analyzer.camera), None
+        for analysed in self._analysed(analyzer, timeline, stack):
+            sky = run.add(analysed.sky)
+            if movie:
+                write = write or stack.enter_context(writing_movie(movie, SIZE))
+                write(time_lapse.picture(sky, analysed.still))
+            if timeline.is_new(str(sky.path), sky.frame):
+                yield replace(analysed, sky=sky if leads else replace(sky, outlooks={}))
 
     def _saved(self, analysed: Analysed) -> Row:
         row = self.pictures.save(analysed, self.root).row()
@@ -140,6 +180,8 @@ class Job:
         self.tally.statuses[str(row["status"])] += 1
         self.tally.any_clock |= bool(row["local_time"])
         self.tally.any_video |= bool(row["frame"])
+        for lead in self.analyzer.forecast[:1]:
+            self.tally.any_forecast |= row.get(f"cloud_cover_{lead}min") is not None
 
     def _store(self, row: Row, rows: RowFile) -> None:
         self._ledger.refuse_other_start(row)
@@ -158,6 +200,13 @@ class Job:
             passed = self.tally.describe_passed_over()
             raise NephoscopeError(f"No frames found. Files passed over: {passed}.")
         return self.tally
+
+
+def _with_motion(analyzer: Analyzer) -> Analyzer:
+    """A movie shows motion and the outlook wherever they can be had, asked for or not."""
+    if analyzer.camera and analyzer.camera.oriented and "mask" in analyzer.model.outputs:
+        return Analyzer(analyzer.model, analyzer.camera, None, analyzer.clock, (5, 10, 15))
+    return analyzer
 
 
 def _require_one_video(sources: Sequence[str]) -> None:

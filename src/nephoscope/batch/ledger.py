@@ -76,6 +76,10 @@ class Ledger:
         broke_off = not self._unreadable.isdisjoint(self._keys(path, 1))
         return self._has_row(path) and not (in_hand or broke_off or self._has_row(path, 1))
 
+    def is_retried(self, path: str, frame: int) -> bool:
+        """Whether a frame that `is_new` was unreadable before."""
+        return key_of(path, frame) in self._retried
+
     def replaced_by(self, row: Row) -> Key | None:
         """The earlier, unreadable row whose place this one takes."""
         return self._retried.pop(row_key(row), None) if self._retried else None

@@ -6,8 +6,9 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from nephoscope.batch.movie import still_of
 from nephoscope.errors import NephoscopeError, UnreadableFrame
-from nephoscope.files import on_disk, replacing
+from nephoscope.files import on_disk, refuse_to_overwrite, replacing
 from nephoscope.frames.archives import ARCHIVE_SUFFIXES
 from nephoscope.frames.decode import why_undecodable
 from nephoscope.frames.entry import Entry, broken, printable
@@ -25,14 +26,20 @@ class Analysed:
     sky: Observation
     mask: bytes | None = None
     overlay: bytes | None = None
+    #: For the movie.
+    still: bytes | None = None
 
 
 @dataclass(frozen=True)
 class PictureFolders:
     masks: Path | None = None
     overlays: Path | None = None
+    #: A file, not a folder.
+    movie: Path | None = None
 
     def refuse_if_used(self) -> None:
+        if self.movie:
+            refuse_to_overwrite(self.movie)
         for folder, ending in ((self.masks, MASK_ENDING), (self.overlays, OVERLAY_ENDING)):
             if folder and (taken := next(folder.rglob(f"*{ending}"), None)):
                 raise NephoscopeError(
@@ -58,7 +65,8 @@ class PictureFolders:
             image = scene.picture(shorter := max(min(sky.size) // shrink, 1))
             image = image.reduce(max(min(image.size) // shorter, 1))
             picture = encoded(scene_overlay(image, scene, sky), "JPEG", quality=88)
-        return Analysed(sky.without_mask(), mask, picture)
+        still = still_of(scene, sky) if self.movie and scene else None
+        return Analysed(sky.without_mask(), mask, picture, still)
 
     def save(self, analysed: Analysed, root: str) -> Observation:
         sky = analysed.sky

@@ -14,7 +14,6 @@ from nephoscope.batch.row_writer import RowFile
 from nephoscope.batch.text_formats import json_line
 from nephoscope.errors import NephoscopeError
 from nephoscope.files import naming_the_disks_fault, refuse_to_overwrite, replacing, write_json
-from nephoscope.frames.clock import Clock
 from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.pipeline.columns import RESULTS_FORMAT, Row
 from nephoscope.settings import Settings, check_format
@@ -32,12 +31,19 @@ class JobRecord(Settings):
     root: str
     time_format: str | None = None
     clock_offset: float = 0
+    forecast: tuple[int, ...] = ()
+    cloud_base: float | None = None
 
     @classmethod
-    def of(cls, clock: Clock, root: str) -> Self:
-        zone = str(clock.zone) if clock.zone else None
+    def of(cls, analyzer: Analyzer, root: str) -> Self:
+        clock = analyzer.clock
         return cls(
-            timezone=zone, root=root, time_format=clock.time_format, clock_offset=clock.offset
+            timezone=str(clock.zone) if clock.zone else None,
+            root=root,
+            time_format=clock.time_format,
+            clock_offset=clock.offset,
+            forecast=analyzer.forecast,
+            cloud_base=analyzer.cloud_base,
         )
 
 
@@ -149,6 +155,9 @@ class ResultsFile:
         self._refuse_mixing("time zone", record.timezone, now.timezone)
         self._refuse_mixing("time format", record.time_format, now.time_format)
         self._refuse_mixing("clock offset", record.clock_offset, now.clock_offset)
+        leads = (",".join(map(str, each.forecast)) for each in (record, now))
+        self._refuse_mixing("forecast", *leads)
+        self._refuse_mixing("cloud base", record.cloud_base, now.cloud_base)
         return record
 
     def _refuse_mixing(self, what: str, before: object, now: object) -> None:

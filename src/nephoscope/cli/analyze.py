@@ -21,6 +21,7 @@ from nephoscope.frames.sources import OTHER_FILES
 from nephoscope.parallel import MAX_WORKERS
 from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.pipeline.columns import Row
+from nephoscope.products.forecast.forecaster import LONG_GAP
 
 SOME_UNREADABLE, INTERRUPTED = 1, 130
 
@@ -39,6 +40,11 @@ def analyze(
     overlays: Annotated[
         Path | None, Option(metavar="DIR", help="Save each frame with its mask drawn on.")
     ] = None,
+    movie: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the run as a time-lapse: .mp4 or .gif.")
+    ] = None,
+    forecast: options.Forecast = None,
+    cloud_base: options.CloudBase = None,
     model: options.Model = "bundled",
     camera: options.Camera = None,
     timezone: options.Timezone = None,
@@ -61,6 +67,7 @@ def analyze(
       nephoscope analyze frame.jpg
       nephoscope analyze frames/ -o results.csv --overlays overlays/
       nephoscope analyze 2024.tar --timezone Europe/Vienna -o 2024.nc --resume
+      nephoscope analyze day/ --camera camera.toml --forecast 2,5,10,15 --movie day.mp4
     """
     started = time.monotonic()
     output = None if str(output) == "-" else output
@@ -69,9 +76,11 @@ def analyze(
         raise NephoscopeError("--resume needs -o FILE, and can't go with --overwrite.")
     if kind and (not kind.streams if is_stream else kind == Format.TABLE):
         raise NephoscopeError(f"--format {kind} {'needs' if is_stream else 'excludes'} -o FILE.")
+    if movie and output and movie.resolve() == output.resolve():
+        raise NephoscopeError("--movie and -o need different names.")
     clock = Clock(timezone, time_format, clock_offset, start, interval)
-    analyzer = Analyzer(model, camera, clock=clock)
-    job = Job(analyzer, sources, PictureFolders(masks, overlays), workers, scheduler)
+    analyzer = Analyzer(model, camera, clock=clock, forecast=forecast, cloud_base=cloud_base)
+    job = Job(analyzer, sources, PictureFolders(masks, overlays, movie), workers, scheduler)
     try:
         if output is None:
             sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
@@ -89,12 +98,18 @@ def analyze(
     tell(_summary(tally, time.monotonic() - started))
     for note in _notes(tally, analyzer.clock):
         tell(note)
+    if analyzer.forecast and not tally.any_forecast:
+        tell(f"No forecast was made. It takes frames of sky at most {LONG_GAP // 60} min apart.")
     raise typer.Exit(SOME_UNREADABLE if tally.statuses["unreadable"] else 0)
 
 
 def _to_stream(job: Job, stream: IO[str], kind: Format | None, overwrite: bool) -> Tally:
     kind = kind or (Format.TABLE if stream.isatty() else Format.CSV)
-    write = FrameTable(job.root) if kind == Format.TABLE else LineWriter(stream, kind)
+    write = (
+        FrameTable(job.root, job.analyzer.forecast)
+        if kind == Format.TABLE
+        else LineWriter(stream, kind)
+    )
     # In a terminal, the rows themselves show the progress.
     with progress("Analysing", job.sources.count, bar=not stream.isatty()) as step:
 

@@ -36,6 +36,13 @@ Interval = Annotated[
 ClockOffset = Annotated[
     float, Option(metavar="SECONDS", help="Added to each time: -90 if the clock is 90 s fast.")
 ]
+Forecast = Annotated[
+    str | None,
+    Option(metavar="MINUTES", help="Add cloud motion, and a forecast for these leads: 2,5,10,15."),
+]
+CloudBase = Annotated[
+    float | None, Option(metavar="METRES", help="Above the camera. It gives the motion in m/s.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is there.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
 MaskValues = Annotated[

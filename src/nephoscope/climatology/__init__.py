@@ -19,7 +19,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from nephoscope.climatology import tables
+from nephoscope.climatology import forecasts, tables
 from nephoscope.climatology.frames import Finder
 from nephoscope.climatology.reading import Results, data_frame, read_results
 from nephoscope.climatology.series import CLEAR_COVER, Series, read_series
@@ -27,6 +27,7 @@ from nephoscope.climatology.sky_map import SkyMap, is_seen_by
 from nephoscope.climatology.span import Limit
 from nephoscope.errors import NephoscopeError
 from nephoscope.inference.model import ModelName
+from nephoscope.pipeline.columns import split_lead
 from nephoscope.profiles.camera import Camera
 
 if TYPE_CHECKING:
@@ -34,12 +35,14 @@ if TYPE_CHECKING:
 
 __all__ = [
     "directions",
+    "forecast_scores",
     "hours",
     "months",
     "nights",
     "oktas",
     "outages",
     "read_results",
+    "reliability",
     "sky_types",
     "summary",
 ]
@@ -106,6 +109,31 @@ def oktas(results: Results, start: Limit = None, end: Limit = None) -> "DataFram
 def outages(results: Results, start: Limit = None, end: Limit = None) -> "DataFrame":
     """Gaps, and runs of frames that are unreadable or show no sky, longest first."""
     return _tabulate(tables.outages, read_series(results, start, end))
+
+
+def forecast_scores(results: Results, start: Limit = None, end: Limit = None) -> "DataFrame":
+    """How the rows' own forecasts turned out, for each subject and lead in minutes.
+
+    The sun has a Brier score and cover an RMSE: of the `forecast`, of `persistence` and of the last
+    half hour's `average`. `skill` is over the better of those two, and `verdict` says it in words.
+    """
+    return _tabulate(forecasts.scores, _with_forecasts(results, start, end))
+
+
+def reliability(results: Results, start: Limit = None, end: Limit = None) -> "DataFrame":
+    """A reliability diagram's points: how often the sun `shone` when a `chance` was given.
+
+    There is a row for each lead, each tenth of chance, and each `method`: the forecast and its
+    two baselines.
+    """
+    return _tabulate(forecasts.reliability, _with_forecasts(results, start, end))
+
+
+def _with_forecasts(results: Results, start: Limit, end: Limit) -> list[Series]:
+    every = read_series(results, start, end)
+    if not any(map(split_lead, every[0].table.columns)):
+        raise NephoscopeError("These rows hold no forecast. Give analyze --forecast 2,5,10,15.")
+    return every
 
 
 def directions(

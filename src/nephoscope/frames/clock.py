@@ -86,6 +86,12 @@ class Clock:
                 return moment._replace(local_time=self._corrected(named.time).local_time)
         return moment
 
+    def surely_named(self, path: str) -> Moment | None:
+        """The time in a name, if that is enough to put frames in order without opening them."""
+        named = self._named(path)
+        moment = self._corrected(named.time) if named and not named.rough else None
+        return moment if moment and moment.time else None
+
     def in_video(self, path: str, index: int) -> Moment | None:
         """Of frame `index` in a video or a file of pages. None without an interval."""
         named = self._named(path)

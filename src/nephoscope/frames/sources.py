@@ -64,6 +64,7 @@ class Sources:
 
     `wanted` is asked once about each frame as it is met, and may remember what it was asked.
     `finished` tells of a file that it holds nothing wanted, which spares downloading it.
+    `own_file` is the path of one that the job itself writes.
     """
 
     def __init__(
@@ -71,10 +72,12 @@ class Sources:
         sources: Sequence[str],
         wanted: Wanted = lambda path, frame: True,
         finished: Callable[[str], bool] = lambda path: False,
+        own_file: str | None = None,
     ) -> None:
         check_sources(sources)
         self.sources, self.wanted, self.finished = sources, wanted, finished
         self.passed_over: Counter[str] = Counter()
+        self._own_file = own_file
 
     def __iter__(self) -> Iterator[Entry]:
         for source in self.sources:
@@ -85,7 +88,7 @@ class Sources:
 
     def unopened(self) -> Iterator[Entry | Location]:
         """As iterating, but a picture whose first frame is wanted is left for others to open."""
-        for location in (each for source in self.sources for each in self._files(source)):
+        for location in self.files():
             if not named_like_image(location.path):
                 yield from self.in_file(location)
             elif self.wanted(location.path, 0):
@@ -106,9 +109,14 @@ class Sources:
             total += named_like_image(location.path)
         return total or None
 
+    def files(self) -> Iterator[Location]:
+        """Each file that may hold frames."""
+        return (each for source in self.sources for each in self._files(source))
+
     def _files(self, source: str) -> Iterator[Location]:
         for location in locate(source):
-            if location.byproduct or (is_output(location.path) and not location.named):
+            is_own = is_output(location.path) or location.address == self._own_file
+            if location.byproduct or (is_own and not location.named):
                 self.passed_over[location.byproduct or OTHER_FILES] += 1
             elif not (
                 is_url(source) and _may_have_pages(location) and self.finished(location.path)
@@ -138,7 +146,9 @@ class Sources:
         unnamed = location.named or "." not in posixpath.basename(name)
         if is_paged:
             yield from page_entries(path, file, self.wanted)
-        elif starts_like_image(head) or named_like_image(name):
+        elif named_like_image(name) or (
+            starts_like_image(head) and not name.endswith(VIDEO_SUFFIXES)
+        ):
             if self.wanted(path, 0):
                 yield Entry(path, partial(read_location, location))
         elif name.endswith(".zip") or (unnamed and head.startswith(b"PK\3\4")):

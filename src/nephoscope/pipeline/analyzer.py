@@ -2,26 +2,33 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from nephoscope.errors import UnreadableFrame
+from nephoscope.errors import NephoscopeError, UnreadableFrame
 from nephoscope.frames.clock import Clock, Time
 from nephoscope.frames.decode import Source, load_frame
 from nephoscope.frames.entry import Entry
 from nephoscope.frames.sources import Sources, holds_many
+from nephoscope.frames.timeline import Timeline
 from nephoscope.frames.zones import Moment
 from nephoscope.inference.model import Model, ModelName
 from nephoscope.parallel import ordered_map
 from nephoscope.pipeline.columns import column_names
 from nephoscope.pipeline.observation import Observation
 from nephoscope.pipeline.observe import observe
+from nephoscope.pipeline.run import Run
+from nephoscope.products.forecast.forecaster import Outlook, parse_leads
 from nephoscope.products.points import STAR_SIDE
 from nephoscope.products.scene import Scene
 from nephoscope.products.stars import is_dark
-from nephoscope.profiles.camera import Camera
+from nephoscope.profiles.camera import HOW_TO_ORIENT, Camera
+
+#: Metres. A lower one was probably given in kilometres.
+LOWEST_BASE, HIGHEST_BASE = 20, 20_000
 
 
 class Analyzer:
@@ -30,6 +37,10 @@ class Analyzer:
     `model` is a model file, a run's folder or "bundled". `camera` is a profile's file.
     `timezone` is that of the camera's clock, and wins over the profile's. `clock` says how to
     read the times of frames that need more than a zone.
+
+    `forecast` lists leads in minutes, such as (2, 5, 10, 15), and needs an oriented profile.
+    `analyze_many` and `follow` then give motion and forecasts; one frame alone has none.
+    `cloud_base`, in metres above the camera, turns the motion into metres a second.
     """
 
     def __init__(
@@ -38,6 +49,8 @@ class Analyzer:
         camera: str | os.PathLike[str] | Camera | None = None,
         timezone: str | None = None,
         clock: Clock | None = None,
+        forecast: str | int | Iterable[int] | None = None,
+        cloud_base: float | None = None,
     ) -> None:
         self.camera = Camera.load(Path(camera)) if isinstance(camera, str | os.PathLike) else camera
         clock = clock or Clock()
@@ -45,10 +58,38 @@ class Analyzer:
         self.clock = replace(clock, timezone=timezone or clock.timezone or profile_zone)
         self.model = model if isinstance(model, Model) else Model.load(model)
         self._regions = tuple(self.camera.regions) if self.camera else ()
-        self.columns = column_names(self.model.card.classes, self._regions)
+        self.forecast = () if forecast is None else parse_leads(forecast)
+        self.cloud_base = cloud_base
+        self._check_forecast()
+        classes, has_speed = self.model.card.classes, cloud_base is not None
+        self.columns = column_names(classes, self._regions, self.forecast, has_speed)
+
+    def _check_forecast(self) -> None:
+        if self.cloud_base is not None:
+            if not self.forecast:
+                raise NephoscopeError("--cloud-base needs --forecast, such as 2,5,10,15.")
+            if not LOWEST_BASE <= self.cloud_base <= HIGHEST_BASE:
+                raise NephoscopeError(
+                    f"Give the cloud base in metres above the camera, from {LOWEST_BASE} to "
+                    f"{HIGHEST_BASE:,}, not {self.cloud_base:g}."
+                )
+        if self.forecast and not (self.camera and self.camera.oriented):
+            raise NephoscopeError(
+                "A forecast needs a camera profile (--camera) that says where the camera looks. "
+                f"{HOW_TO_ORIENT}"
+            )
+        if self.forecast and "mask" not in self.model.outputs:
+            raise NephoscopeError(f"A forecast needs masks, and {self.model.name} gives none.")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Analyzer, (self.model, self.camera, None, self.clock)
+        return Analyzer, (
+            self.model,
+            self.camera,
+            None,
+            self.clock,
+            self.forecast or None,
+            self.cloud_base,
+        )
 
     def analyze(
         self, source: Source, path: str | None = None, dated: bool = True, time: Time | None = None
@@ -98,10 +139,27 @@ class Analyzer:
     def analyze_many(
         self, sources: Iterable[Source], workers: int | None = None
     ) -> Iterator[Observation]:
-        """Observations in the order of `sources`, computed on every core in flat memory."""
+        """Observations in the order of `sources`, computed on every core in flat memory.
+
+        With a forecast they come in time order, and the sources must be files, folders or URLs.
+        """
         if isinstance(sources, str | bytes | os.PathLike):
             sources = [sources]
+        if self.forecast:
+            return self._in_time_order([_path_of(each) for each in sources], workers)
         return ordered_map(self._analyze_found, _frames_of(sources), workers)
+
+    def _in_time_order(self, paths: list[str], workers: int | None) -> Iterator[Observation]:
+        with closing(Timeline(Sources(paths), self.clock)) as timeline:
+            yield from map(self.follow().add, ordered_map(self._analyze_found, timeline, workers))
+
+    def follow(self) -> Run:
+        """A run for frames that come one at a time, in time order.
+
+        run = analyzer.follow()
+        sky = run.analyze(pixels, time=datetime.now(UTC))
+        """
+        return Run(self)
 
     def _analyze_found(self, found: Source | Entry) -> Observation:
         return self.analyze_entry(found)[0] if isinstance(found, Entry) else self.analyze(found)
@@ -126,9 +184,20 @@ class Analyzer:
             detail=moment.doubt,
             probabilities=dict.fromkeys(self.model.card.classes),
             regions=dict.fromkeys(self._regions),
+            cloud_base=self.cloud_base,
+            outlooks=dict.fromkeys(self.forecast, Outlook()),
             model=self.model.name,
             camera=self.camera.name if self.camera else None,
         )
+
+
+def _path_of(source: Source) -> str:
+    if not isinstance(source, str | os.PathLike):
+        raise NephoscopeError(
+            "Only files can be put in time order. For pictures in memory, call "
+            "analyzer.follow(), and then its analyze(picture, time=...) for each in turn."
+        )
+    return os.fspath(source)
 
 
 def _frames_of(sources: Iterable[Source]) -> Iterator[Source | Entry]:

@@ -1,7 +1,7 @@
 """Every column, declared once. Files, NetCDF attributes, the API and MQTT follow from this."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
@@ -77,12 +77,21 @@ COLUMNS = (
         states=("clean", "obscured"),
     ),
     Column("cover_NAME", "number", "Cloud cover in the region NAME", "1"),
+    Column(
+        "motion_from", "number", "Where the cloud comes from, from north through east", "degree"
+    ),
+    Column("motion_rate", "number", "The cloud's speed over its height", "s-1"),
+    Column("motion_speed", "number", "The cloud's speed, at the stated cloud base", "m s-1"),
+    Column("sun_chance_LEADmin", "number", "The chance that the sun shines in LEAD min", "1"),
+    Column("cloud_cover_LEADmin", "number", "Cloud cover in LEAD min", "1"),
+    Column("cover_NAME_LEADmin", "number", "Cloud cover in the region NAME in LEAD min", "1"),
 )
 _FIXED = {each.name: each for each in COLUMNS if each.name.islower()}
+_FORECAST = re.compile(r"(sun_chance|cloud_cover|cover_.+)_([0-9]{1,4})min")
 _CAPITALS = re.compile("[A-Z]+")
 # The longest first, so that a narrower family is tried before a wider one.
 _FAMILIES = [
-    (re.compile(_CAPITALS.sub(r"(?P<\g<0>>.+)", each.name)), each)
+    (re.compile(_CAPITALS.sub(r"(?P<\g<0>>.+)", each.name).replace("LEAD>.", r"LEAD>\d")), each)
     for each in sorted(COLUMNS, key=lambda each: -len(each.name))
     if each.name not in _FIXED
 ]
@@ -102,8 +111,30 @@ def describe(name: str) -> Column:
     return Column(name, "text", name)
 
 
-def column_names(classes: Sequence[str], regions: Sequence[str] = ()) -> list[str]:
-    """A row's columns, for a model's sky types and a profile's regions."""
-    members = {"p_TYPE": [f"p_{each}" for each in classes]}
-    members["cover_NAME"] = [f"cover_{each}" for each in regions]
+def column_names(
+    classes: Iterable[str],
+    regions: Collection[str] = (),
+    leads: Collection[int] = (),
+    has_speed: bool = False,
+) -> list[str]:
+    """A row's columns, for a model's sky types, a profile's regions and a forecast's leads."""
+    members = {
+        "p_TYPE": [f"p_{each}" for each in classes],
+        "cover_NAME": [f"cover_{each}" for each in regions],
+        "sun_chance_LEADmin": [f"sun_chance_{lead}min" for lead in leads],
+        "cloud_cover_LEADmin": [f"cloud_cover_{lead}min" for lead in leads],
+        "cover_NAME_LEADmin": [f"cover_{each}_{lead}min" for each in regions for lead in leads],
+    }
+    for name, given in (
+        ("motion_from", leads),
+        ("motion_rate", leads),
+        ("motion_speed", has_speed),
+    ):
+        members[name] = [name] if given else []
     return [name for each in COLUMNS for name in members.get(each.name, [each.name])]
+
+
+def split_lead(name: str) -> tuple[str, int] | None:
+    """("cloud_cover", 5) for `cloud_cover_5min`; None for a column that is no forecast."""
+    found = _FORECAST.fullmatch(name)
+    return (found[1], int(found[2])) if found else None

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, Self
 
-from nephoscope.pipeline.columns import Row, column_names
+from nephoscope.pipeline.columns import Row, column_names, split_lead
+from nephoscope.products.forecast.forecaster import Outlook
+from nephoscope.products.forecast.snapshot import Snapshot
 from nephoscope.profiles.profile import Target
 from nephoscope.sky.cover import Pixels
 
@@ -42,6 +44,14 @@ class Observation:
     lens_obscured: bool | None = None
     #: Cloud cover by region. Each is also an attribute, such as `cover_zenith`.
     regions: Mapping[str, float | None] = field(default_factory=dict)
+    motion_from: float | None = None
+    motion_rate: float | None = None
+    #: Metres above the camera, as the user stated it.
+    cloud_base: float | None = None
+    #: The forecast by lead, in minutes. Each value is also an attribute, as `sun_chance_5min`.
+    outlooks: Mapping[int, Outlook] = field(default_factory=dict)
+    #: What a run needs of this frame to make its forecast. The run takes it away.
+    snapshot: Snapshot | None = field(default=None, repr=False, compare=False)
     #: Degrees, if the stars or the sun show that the camera no longer points as its profile says.
     turned_by: float | None = None
     #: Width and height of the upright frame.
@@ -80,7 +90,19 @@ class Observation:
         """(height, width): 0 no sky, 1 clear, 2 cloud. Drawn anew each time that it is read."""
         return self.draw_mask(self.size) if self.draw_mask and self.size else None
 
+    @property
+    def motion_speed(self) -> float | None:
+        """Metres a second."""
+        if self.motion_rate is None or self.cloud_base is None:
+            return None
+        return round(self.motion_rate * self.cloud_base, 2)
+
     def __getattr__(self, name: str) -> float | None:
+        if (forecast := split_lead(name)) and (outlook := self.outlooks.get(forecast[1])):
+            if not forecast[0].startswith("cover_"):
+                return outlook.sun_chance if forecast[0] == "sun_chance" else outlook.cloud_cover
+            if (region := forecast[0].removeprefix("cover_")) in self.regions:
+                return outlook.regions.get(region)
         family, _, member = name.partition("_")
         if family == "p" and member in self.probabilities:
             return self.probabilities[member]
@@ -102,7 +124,8 @@ class Observation:
     def row(self) -> Row:
         """Plain values by column, with times in ISO 8601."""
         row: Row = {}
-        for name in column_names(tuple(self.probabilities), tuple(self.regions)):
+        families = self.probabilities, self.regions, self.outlooks
+        for name in column_names(*families, self.cloud_base is not None):
             value = getattr(self, "mask_path" if name == "mask" else name)
             row[name] = value.isoformat() if isinstance(value, datetime) else value
         return row

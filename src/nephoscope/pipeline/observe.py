@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from nephoscope.pipeline.observation import Observation
+from nephoscope.products.forecast.snapshot import Snapshot
 from nephoscope.products.regions import cover_measure, region_covers
 from nephoscope.products.scene import Findings, Scene
 from nephoscope.products.stars import stars_seen
@@ -19,7 +20,13 @@ def observe(scene: Scene, placed: Observation) -> Observation:
         if scene.camera and scene.camera.oriented:
             found |= _directions(scene, found)
     details = "; ".join(filter(None, (found.pop("detail", None), placed.detail)))
-    return replace(placed, size=scene.frame.size, detail=details or None, **found)
+    sky = replace(placed, size=scene.frame.size, detail=details or None, **found)
+    is_usable = sky.time and not (sky.turned_by or sky.lens_obscured)
+    if sky.outlooks and is_usable and sky.cloud_cover is not None:
+        return replace(
+            sky, snapshot=Snapshot.of(scene, sky.cloud_cover, sky.regions, sky.sun_visible)
+        )
+    return sky
 
 
 def _directions(scene: Scene, found: Findings) -> Findings:

@@ -13,13 +13,14 @@ import jinja2
 import numpy as np
 
 from nephoscope import web
-from nephoscope.climatology import sky_map, tables
+from nephoscope.climatology import forecasts, sky_map, tables
 from nephoscope.climatology.pace import HOUR, LONGEST_HOLD, usual_step
 from nephoscope.climatology.series import CLEAR_COVER, Series, read_series
 from nephoscope.climatology.tables import Columns
 from nephoscope.errors import NephoscopeError
 from nephoscope.files import replacing
 from nephoscope.pipeline.columns import Row
+from nephoscope.products.forecast import verification
 from nephoscope.profiles.camera import Camera
 from nephoscope.report import wording
 from nephoscope.report.packing import as_json, cells, chart_data, packed_csv
@@ -40,6 +41,8 @@ TABLES: dict[str, Callable[[Series], Columns]] = {
     "sky_types": tables.sky_types,
     "oktas": tables.oktas,
     "outages": tables.outages,
+    "forecast_scores": forecasts.scores,
+    "reliability": forecasts.reliability,
 }
 
 
@@ -102,6 +105,7 @@ def _template() -> jinja2.Template:
         "web": web,
         "tables": tables,
         "sky_map": sky_map,
+        "verification": verification,
         "np": np,
     }
     return templates.get_template("page.html")

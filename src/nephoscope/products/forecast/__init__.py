@@ -1,0 +1,1 @@
+"""Cloud motion, and what follows from it for the next minutes."""

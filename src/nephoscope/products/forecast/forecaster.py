@@ -1,0 +1,126 @@
+"""Snapshots in time order to motion and forecasts."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from math import isnan
+from typing import Any
+
+import numpy as np
+
+from nephoscope.errors import NephoscopeError
+from nephoscope.products.forecast import motion
+from nephoscope.products.forecast.blend import HINDSIGHT, LONG, Weights
+from nephoscope.products.forecast.cover import COVER_WEIGHTS, CoverOutlook
+from nephoscope.products.forecast.motion import Motion, MotionTracker, Verdict
+from nephoscope.products.forecast.recent import RECENT
+from nephoscope.products.forecast.snapshot import Snapshot
+from nephoscope.products.forecast.sunshine import SUN_WEIGHTS, SunOutlook
+from nephoscope.products.scene import DIGITS
+from nephoscope.profiles.camera import Camera
+
+#: Minutes.
+MAX_LEAD = 60
+#: Seconds without a usable frame after which all is forgotten.
+LONG_GAP = motion.BACKGROUND
+#: Seconds. Frames in the same such slot of the clock, such as the exposures of one instant, share
+#: the first one's forecast. That also bounds the memory that a fast camera takes.
+SLOT = 10
+#: A forecast fades to the recent average between these leads in seconds, and between these
+#: distances in cloud heights that the cloud has to come. The map ends at four.
+FADING_LEADS, FADING_DISTANCES = (LONG, 2700), (5, 10)
+_STILL = Verdict(Motion(0, 0), 0, sure=False)
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What is forecast for one lead. Whatever there is no ground for is None."""
+
+    sun_chance: float | None = None
+    cloud_cover: float | None = None
+    #: Cover by region.
+    regions: Mapping[str, float | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Forecast:
+    motion: Motion | None = None
+    #: By lead, in minutes.
+    outlooks: Mapping[int, Outlook] = field(default_factory=dict)
+
+
+def parse_leads(leads: str | float | Iterable[float]) -> tuple[int, ...]:
+    """Whole minutes in rising order, from numbers or from text such as "2,5,10,15"."""
+    words: Any = leads.replace(",", " ").split() if isinstance(leads, str) else leads
+    try:
+        minutes = {float(each) for each in (words if isinstance(words, Iterable) else [words])}
+    except (TypeError, ValueError):
+        minutes = set()
+    if not minutes or not minutes <= set(range(1, MAX_LEAD + 1)):
+        raise NephoscopeError(
+            f"Can't forecast for '{leads}'. Give whole minutes from 1 to {MAX_LEAD}, as 2,5,10,15."
+        )
+    return tuple(sorted(map(int, minutes)))
+
+
+def memory(leads: tuple[int, ...]) -> float:
+    """Seconds. No frame that is older than this has any effect on a forecast."""
+    made = 1.25 * 60 * max(leads) + 60
+    return HINDSIGHT + made + RECENT + motion.MEMORY + LONG_GAP + SLOT
+
+
+class Forecaster:
+    """Follows one camera, which must be oriented. `leads` are in minutes."""
+
+    def __init__(
+        self,
+        camera: Camera,
+        leads: tuple[int, ...],
+        sun_weights: Weights = SUN_WEIGHTS,
+        cover_weights: Weights = COVER_WEIGHTS,
+    ) -> None:
+        self._camera, self._leads, self._seconds = camera, leads, 60.0 * np.array(leads)
+        self._weights = sun_weights, cover_weights
+        self._time: datetime | None = None
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._tracker, self._latest = MotionTracker(), Forecast()
+        self.sun = SunOutlook(self._camera, self._seconds, self._weights[0])
+        self.cover = CoverOutlook(self._camera, self._seconds, self._weights[1])
+
+    def add(self, snapshot: Snapshot) -> Forecast:
+        """The forecast made at `snapshot`. It is empty for a first frame, and for a late one."""
+        seconds = snapshot.time.timestamp()
+        before = self._time.timestamp() if self._time else -np.inf
+        if self._time and seconds // SLOT == before // SLOT and seconds >= before:
+            return self._latest
+        if before - LONG_GAP <= seconds < before:
+            return Forecast()
+        self._time = snapshot.time
+        if is_first := abs(seconds - before) > LONG_GAP:
+            self._start_afresh()
+        verdict = self._tracker.add(snapshot.texture, seconds) or _STILL
+        outlooks = self._outlooks(snapshot, verdict)
+        if not is_first:
+            is_sure = verdict.sure and snapshot.shows_cloud
+            self._latest = Forecast(verdict.motion if is_sure else None, outlooks)
+        return self._latest
+
+    def _outlooks(self, snapshot: Snapshot, verdict: Verdict) -> dict[int, Outlook]:
+        chances, share = self.sun.add(snapshot, verdict)
+        covers, means = self.cover.add(snapshot, verdict)
+        distances = verdict.motion.rate * self._seconds * verdict.sure
+        faded = np.maximum(
+            np.interp(self._seconds, FADING_LEADS, (0, 1)),
+            np.interp(distances, FADING_DISTANCES, (0, 1)),
+        )[:, None]
+        values = np.c_[chances, covers]
+        values += faded * (np.r_[np.clip(share, 0.01, 0.99), means] - values)
+        outlooks = {}
+        for lead, row in zip(self._leads, values.round(DIGITS).tolist(), strict=True):
+            chance, cover, *regions = (None if isnan(each) else abs(each) for each in row)
+            outlooks[lead] = Outlook(
+                chance, cover, dict(zip(snapshot.regions, regions, strict=True))
+            )
+        return outlooks

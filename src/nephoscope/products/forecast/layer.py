@@ -1,0 +1,76 @@
+"""The sky as a map of one flat cloud layer, where a steady wind is a plain shift.
+
+Distances are in cloud heights, so that the height itself need not be known. A map has north at
+the top, east on the right and the camera under its middle.
+"""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nephoscope.geometry.directions import Numbers, Vectors
+from nephoscope.profiles.camera import Camera
+
+Field = NDArray[np.float32]
+
+#: A map reaches four heights to each side, which is 14 degrees above the horizon. Further out,
+#: clouds are seen from the side and hide each other.
+CELLS, CELL = 128, 1 / 16
+
+
+def cell_places(cells: int = CELLS, cell: float = CELL) -> Numbers:
+    """(cells, cells, 2): the middle of each cell, east and north of the camera."""
+    steps = (np.arange(cells) - (cells - 1) / 2) * cell
+    return np.stack(np.meshgrid(steps, -steps), -1)
+
+
+def rays_through(places: Numbers) -> Vectors:
+    """The directions in which places on the layer, shaped (..., 2), are seen."""
+    rays = np.concatenate([places, np.ones_like(places[..., :1])], -1)
+    return np.asarray(rays / np.linalg.norm(rays, axis=-1, keepdims=True))
+
+
+def place_of(direction: Vectors) -> Numbers:
+    """Where a line of sight meets the layer. One at the horizon meets it far off the map."""
+    return np.asarray(direction[..., :2] / np.maximum(direction[..., 2:], 0.01))
+
+
+RAYS = rays_through(cell_places()).astype(np.float32)
+#: Each cell's solid angle, relative to the one overhead.
+SOLID_ANGLES = RAYS[..., 2] ** 3
+
+
+@lru_cache(4)
+def _projection(camera: Camera, size: tuple[int, int]) -> tuple[Any, NDArray[np.bool_]]:
+    """The matrix that averages pixels into cells, and the cells that are not wholly in view."""
+    from scipy.sparse import csr_array
+
+    # Sixteen samples a cell: overhead, a cell spans several pixels.
+    fine = rays_through(cell_places(4 * CELLS, CELL / 4))
+    x, y = np.nan_to_num(camera.model(size).project(fine), nan=-1).reshape(-1, 2).T
+    columns, rows = x.clip(0, size[0] - 1).astype(int), y.clip(0, size[1] - 1).astype(int)
+    shown = (x >= 0) & (x < size[0]) & (y >= 0) & (y < size[1]) & camera.view(size)[rows, columns]
+    cells = np.arange(CELLS**2).reshape(CELLS, CELLS).repeat(4, 0).repeat(4, 1).ravel()
+    shares = np.full(len(cells), 1 / 16, np.float32)
+    matrix = csr_array((shares, (cells, rows * size[0] + columns)), (CELLS**2, size[0] * size[1]))
+    return matrix, ~shown.reshape(CELLS, 4, CELLS, 4).all((1, 3))
+
+
+def to_layer(values: ArrayLike, camera: Camera, unseen: float = np.nan) -> Field:
+    """Map a frame, or one of its channels or masks, on to the cloud layer.
+
+    `values` is (height, width) or (height, width, channels), at any size. `camera` must be
+    oriented. The map is 128 cells square, each 1/16 of the cloud's height, with north at the top
+    and east on the right. It is `unseen` where the camera sees no sky.
+
+        field = to_layer(sky.mask == 2, camera)
+    """
+    pixels = np.asarray(values, np.float32)
+    height, width = pixels.shape[:2]
+    matrix, hidden = _projection(camera, (width, height))
+    field: Field = matrix @ pixels.reshape(height * width, *pixels.shape[2:])
+    field = field.reshape(CELLS, CELLS, *pixels.shape[2:])
+    field[hidden] = unseen
+    return field

@@ -1,0 +1,81 @@
+"""Scoring the forecasts in a user's rows, in Python and in the report."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import browser_page, run
+
+from nephoscope import NephoscopeError, climatology
+
+
+def rows_with(chance, minutes=600):
+    """The sun shines for ten minutes in every twenty. `chance` is given the truth in five."""
+    minute = np.arange(minutes)
+    now, later = np.array([minute, minute + 5]) // 10 % 2 == 0
+    return pd.DataFrame(
+        {
+            "path": [f"{each}.jpg" for each in minute],
+            "time": pd.Timestamp("2024-06-28T06:00Z") + pd.to_timedelta(minute, "min"),
+            "status": "ok",
+            "cloud_cover": 0.7 - 0.4 * now,
+            "sun_visible": now,
+            "sun_chance_5min": chance(later),
+            "cloud_cover_5min": 0.7 - 0.4 * chance(later),
+        }
+    )
+
+
+def good(later):
+    return 0.25 + 0.5 * later
+
+
+def test_scores_are_those_worked_out_by_hand():
+    rows = rows_with(good)
+    sun, cover = climatology.forecast_scores(rows.sample(frac=1, random_state=0)).itertuples()
+    average = rows.set_index("time").sun_visible.rolling("30min").mean().to_numpy()
+    expected = np.mean((average[:-5] - rows.sun_visible[5:]) ** 2)
+    assert (sun.subject, sun.lead, sun.measure) == ("sun_chance", 5, "brier")
+    assert (sun.forecast, sun.persistence) == pytest.approx((0.0625, 0.5), abs=0.006)
+    assert sun.average == pytest.approx(expected, abs=0.002)
+    assert sun.skill == pytest.approx(1 - sun.forecast / sun.average)
+    assert sun.verdict.endswith("better than the half hour's average")
+    assert (cover.forecast, cover.persistence) == pytest.approx((0.1, 0.4 * 0.5**0.5), abs=0.003)
+    points = climatology.reliability(rows).query("method == 'forecast'")
+    assert points[["chance", "shone"]].to_numpy().round(2).tolist() == [[0.25, 0], [0.75, 1]]
+
+
+def test_gaps_doubled_rows_and_unknown_outcomes_make_no_cases():
+    rows = rows_with(good, 100).drop(range(40, 60)).astype({"sun_visible": "boolean"})
+    rows.loc[80:, "sun_visible"] = None
+    scores = climatology.forecast_scores(pd.concat([rows, rows.assign(path=rows.path + "2")]))
+    # An outcome may be a minute off, which is within a quarter of the lead.
+    assert scores.cases.tolist() == [36 + 16, 36 + 36]
+
+
+def test_it_says_when_there_is_no_skill_or_no_telling():
+    def verdicts(rows):
+        return set(climatology.forecast_scores(rows).verdict)
+
+    assert verdicts(rows_with(lambda later: 1.0 - later)) == {
+        "no skill: the half hour's average does better"
+    }
+    assert (
+        verdicts(rows_with(good, 20)) == verdicts(rows_with(good, 1)) == {"too few cases to tell"}
+    )
+    steady = rows_with(good).assign(sun_visible=True, cloud_cover=0.0)
+    assert verdicts(steady) == {"no skill: the sky never changed"}
+    with pytest.raises(NephoscopeError, match="--forecast"):
+        verdicts(steady.iloc[:, :5])
+
+
+def test_the_report_shows_scores_and_a_reliability_diagram(tmp_path):
+    every = {"good": rows_with(good), "bad": rows_with(lambda later: 1.0 - later)}
+    with browser_page() as tab:
+        for name, rows in (every | {"none": every["good"].iloc[:, :5]}).items():
+            rows.to_csv(tmp_path / f"{name}.csv", index=False)
+            run("report", tmp_path / f"{name}.csv", "-o", page := tmp_path / f"{name}.html")
+            tab.goto(page.as_uri())
+            text = tab.inner_text("article")
+            assert ("The forecast has no skill" in text) == (name == "bad")
+            assert ("0.063" in text and "% better than" in text) == (name == "good")
+            assert tab.locator("svg .forecast circle").count() == 2 * (name != "none")
