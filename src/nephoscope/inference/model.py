@@ -2,6 +2,8 @@
 
 import base64
 import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,9 @@ from numpy.typing import NDArray
 
 from nephoscope.errors import NephoscopeError
 from nephoscope.files import content_name
+from nephoscope.inference.batcher import Batcher, Inputs, Outputs
 from nephoscope.inference.card import SEEN_KEY, parse_card
+from nephoscope.parallel import usable_cores
 from nephoscope.sky.cover import Pixels
 from nephoscope.sky.readings import Weather, in_order
 
@@ -23,6 +27,8 @@ WEATHER_NAME = "weather"
 #: An output, and the label that teaches it. That label names no class.
 OBSCURED = "lens_obscured"
 PROVIDERS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider", "CPUExecutionProvider")
+#: Enough to hide the cost of a call, and few enough for the memory of their frames.
+GPU_BATCH = 16
 
 ModelName = str | os.PathLike[str]
 Logits = dict[str, NDArray[np.float32]]
@@ -57,14 +63,23 @@ def open_session(content: bytes, batch: int | None = 1) -> Any:
 
 
 class Model:
-    """Safe to share between threads."""
+    """Safe to share between threads. On a GPU, their frames run in batches of up to `batch`."""
 
-    def __init__(self, content: bytes, source: object) -> None:
+    def __init__(self, content: bytes, source: object, batch: int | None = None) -> None:
         self._content = content
         try:
             self._session = open_session(content)
+            on_gpu = self._session.get_providers()[0] != PROVIDERS[-1]
+            batch = batch or (GPU_BATCH if on_gpu else 1)
+            if batch > 1:
+                self._session = open_session(content, None)
         except Exception as error:  # ONNX Runtime's errors share no base
             raise NephoscopeError(f"{source} is not a usable ONNX model: {error}") from None
+        self._run: Callable[[Inputs], Outputs] = partial(self._session.run, None)
+        #: How many threads keep it busy: one a core, and those that wait for their batch.
+        self.workers = usable_cores()
+        if batch > 1 and self._session.get_inputs()[0].shape[0] == BATCH_NAME:
+            self._run, self.workers = Batcher(self._run, batch), self.workers + batch
         self._metadata = self._session.get_modelmeta().custom_metadata_map
         self.card = parse_card(self._metadata, source)
         self.name = content_name(self.card.name, content)
@@ -86,7 +101,7 @@ class Model:
         inputs: dict[str, NDArray[Any]] = {INPUT_NAME: pixels[None]}
         if readings := self.card.weather:
             inputs[WEATHER_NAME] = np.array([in_order(weather or {}, readings)], np.float32)
-        results = self._session.run(None, inputs)
+        results = self._run(inputs)
         return {name: batch[0] for name, batch in zip(self.outputs, results, strict=True)}
 
     def seen(self) -> set[bytes]:
