@@ -17,6 +17,7 @@ from nephoscope.cli.check import check
 from nephoscope.cli.compare import compare
 from nephoscope.cli.evaluate import evaluate
 from nephoscope.cli.explain import explain
+from nephoscope.cli.label import label
 from nephoscope.cli.report import report
 from nephoscope.cli.samples import samples
 from nephoscope.cli.serve import serve
@@ -44,7 +45,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (analyze, report, camera, serve, samples, check, train, evaluate, compare, explain):
+for command in (
+    analyze,
+    report,
+    camera,
+    label,
+    serve,
+    samples,
+    check,
+    train,
+    evaluate,
+    compare,
+    explain,
+):
     summary, _, examples = (inspect.getdoc(command) or "").partition("Examples:")
     # The backspace keeps the help's formatter from joining the lines.
     app.command(cls=_Command, help=summary, epilog=f"\b\nExamples:{examples}")(command)

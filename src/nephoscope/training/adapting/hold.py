@@ -38,6 +38,9 @@ GUESSED_CLOUD_WEIGHT, GUESSED_SKY_WEIGHT = 3.0, 0.3
 #: Pictures are lit differently once they differ by about this much in the logarithms of their
 #: brightness, red over green, and blue over green.
 _OTHER_LIGHT = np.array([0.7, 0.25, 0.25])
+#: Log-odds are divided by this, so that answers that are sure are held too (Hinton et al. 2015).
+#: Made-up skies have few doubtful pixels, and real ones many.
+SOFTENING = 4.0
 #: Every so many pixels are held. No network here answers in blocks of this size.
 _STEP = 5
 #: A mask with more than this share unlabelled is taken for strokes.
@@ -59,7 +62,8 @@ class Hold:
         self.kept, self.weight, self.seed = kept, settings.hold, settings.seed
         rng, side = np.random.default_rng(self.seed), examples.side
         shown = settings.epochs * max(len(examples), settings.min_epoch_images) * HELD_SHARE
-        made_up = islice(made_up_frames(side, rng), math.ceil(shown))
+        own = [each.pixels for each in examples.cache]
+        made_up = islice(made_up_frames(own, side, rng), math.ceil(shown))
         pictures = [*other_frames(examples.corpus, side, rng), *made_up]
         self.pixels = torch.from_numpy(np.stack(pictures))
         with torch.no_grad():
@@ -152,8 +156,9 @@ def _entropy(odds: Tensor, chance: Tensor) -> Tensor:
 
 
 def _divergence(now: Tensor, was: Tensor) -> Tensor:
-    """Kullback and Leibler's, between two log-odds."""
-    return _entropy(now, was.sigmoid()) - _entropy(was, was.sigmoid())
+    """Kullback and Leibler's, between two log-odds, both softened."""
+    now, was = now / SOFTENING, was / SOFTENING
+    return SOFTENING**2 * (_entropy(now, was.sigmoid()) - _entropy(was, was.sigmoid()))
 
 
 def _light(pixels: Pixels) -> NDArray[np.float64]:
