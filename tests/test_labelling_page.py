@@ -231,6 +231,7 @@ def test_the_button_adapts_and_shows_before_and_after(tmp_path):
     with labelling(source, tmp_path / "set") as served, browser_page(**DESKTOP) as page:
         for name in served.names:  # as if a white dome stood in the middle of the view
             served.stroke(name, "no_sky", (0.45, 0.5), (0.55, 0.5), radius=0.05)
+            served.edit(name, "type", label=served.state["types"][int(name) % 2])
         visit(page, served, "0")
         page.get_by_role("button", name="Adapt the model").click()
         page.set_default_timeout(1_200_000)

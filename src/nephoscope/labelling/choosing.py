@@ -48,7 +48,7 @@ def draw_keys(sources: Sequence[str], skip: Callable[[str], bool], count: int) -
     lowest: list[tuple[bytes, Key]] = []
 
     def note(path: str, frame: int) -> bool:
-        lot = hashlib.blake2s(os.fsencode(f"{os.path.basename(path)} {frame}")).digest()
+        lot = hashlib.blake2s(os.fsencode(f"{path} {frame}")).digest()
         if (len(lowest) < count or lot > lowest[0][0]) and not skip(path):
             push = heapq.heappush if len(lowest) < count else heapq.heappushpop
             push(lowest, (lot, (path, frame)))

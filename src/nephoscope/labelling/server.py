@@ -53,7 +53,7 @@ def serve_labelling(sitting: Sitting, say: Callable[[str], None], track: Track) 
     if "mask" not in analyzer.model.outputs:
         raise NephoscopeError(f"{analyzer.model.name} gives no masks to start from.")
     horizon = HorizonSheet(sitting.camera) if sitting.camera else None
-    zone = sitting.clock.timezone or (horizon.camera.profile.timezone if horizon else None)
+    profile_zone = horizon.camera.profile.timezone if horizon else None
     if horizon and not horizon.path.exists():
         say(f"{horizon.path} doesn't exist yet. It is written once you change it on the page.")
     if not sitting.dataset.exists():
@@ -71,7 +71,7 @@ def serve_labelling(sitting: Sitting, say: Callable[[str], None], track: Track) 
         adapting = Adapting(folder.root, sitting.model, _analyze_arguments(sitting))
         stack.callback(adapting.stop)
         desk = Desk(folder, analyzer.model, horizon, adapting)
-        clock = replace(sitting.clock, timezone=zone)
+        clock = replace(sitting.clock, timezone=sitting.clock.timezone or profile_zone)
         place = clock, sitting.site, sitting.tilted
         orienting = Orienting(folder, horizon, *place, desk.find_circle) if horizon else None
         url = f"http://{HOST}:{listener.getsockname()[1]}/"

@@ -55,7 +55,7 @@ def _texture(own: Sequence[Pixels], side: int, rng: Generator) -> NDArray[np.flo
     if rng.random() < 0.5:
         texture = fractal(rng, side, int(rng.integers(2, 9)), rng.uniform(0.5, 0.7))
     else:
-        turned = np.rot90(own[rng.integers(len(own))][..., 0], int(rng.integers(4)))
+        turned = np.rot90(own[int(rng.integers(len(own)))][..., 0], int(rng.integers(4)))
         texture = cv2.resize(turned, (side, side)).astype(np.float32)
     return np.asarray((texture - texture.mean()) / (texture.std() + 1e-3), np.float32)
 
