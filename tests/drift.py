@@ -6,6 +6,7 @@ from nephoscope.batch.sample_run import true_profile
 from nephoscope.geometry.camera_model import CameraModel
 from nephoscope.geometry.site import Site
 from nephoscope.pictures.drifting import DriftingSky
+from nephoscope.pipeline.columns import is_forecast
 
 SITE = Site(latitude=47, longitude=11)
 #: The first night has no moon, and the second a full one.
@@ -45,10 +46,6 @@ def write_frames(sky, folder, seconds):
     for time in after(sky, seconds):
         sky.frame(time).save(folder / f"{time:%Y%m%d_%H%M%S}.jpg", quality=90)
     return folder
-
-
-def is_forecast(column):
-    return column.startswith("motion_") or column.endswith("min")
 
 
 def forecasts(rows):

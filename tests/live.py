@@ -1,5 +1,8 @@
 """A real station in its own process, and a camera to feed it."""
 
+import os
+import shutil
+import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
@@ -8,7 +11,8 @@ from subprocess import Popen
 
 import httpx
 from nights import noisy
-from support import NEPHOSCOPE, eventually, free_port, listening, started
+from paho.mqtt.client import CallbackAPIVersion, Client
+from support import NEPHOSCOPE, eventually, free_port, listening, needs, started
 
 from nephoscope.pictures.overlay import encoded
 from nephoscope.pictures.rendered import render_sky
@@ -57,3 +61,26 @@ def station(home, *arguments, watch="frames", program=NEPHOSCOPE, **options):
         eventually(lambda: listening(port) or process.poll() is not None)
         assert http.get("/api/health").status_code == 200
         yield Live(port, http, process, folder)
+
+
+@contextmanager
+def broker(folder, port, more=""):
+    """A Mosquitto that wants a password. Gives the last message of each topic, by its ending."""
+    program = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin")
+    needs(program, "mosquitto")
+    passwords, settings = folder / "passwords", folder / "mosquitto.conf"
+    subprocess.run(["mosquitto_passwd", "-c", "-b", passwords, "sky", "hunter2"], check=True)
+    own = f"listener {port} 127.0.0.1\npassword_file {passwords}\nuser root\n"
+    settings.write_text(own + more)
+    heard, client = {}, Client(CallbackAPIVersion.VERSION2)
+    client.username_pw_set("sky", "hunter2")
+    client.on_connect = lambda *_: client.subscribe("#")
+    client.on_message = lambda _, __, message: heard.update(
+        {message.topic.split("/", 3)[-1]: message.payload.decode()}
+    )
+    with started(program, "-c", settings):
+        eventually(lambda: listening(port))
+        client.connect("127.0.0.1", port)
+        client.loop_start()
+        yield heard
+        client.loop_stop()

@@ -11,13 +11,14 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
-from drift import LEADS, NIGHT, after, drifting, forecasts, is_forecast, write_camera, write_frames
+from drift import LEADS, NIGHT, after, drifting, forecasts, write_camera, write_frames
 from PIL import ExifTags, Image
 from support import rows_in, run
 
 from nephoscope import CLEAR, CLOUD, Analyzer, NephoscopeError, read_results
 from nephoscope.batch.sample_run import true_profile
 from nephoscope.pictures.drifting import Deck
+from nephoscope.pipeline.columns import is_forecast
 from nephoscope.products.forecast.forecaster import Forecaster, memory
 from nephoscope.products.forecast.snapshot import Snapshot
 from nephoscope.products.forecast.verification import Cases, skill

@@ -2,34 +2,9 @@ import json
 import os
 import shutil
 import subprocess
-from contextlib import contextmanager
 
-from live import picture, station
-from paho.mqtt.client import CallbackAPIVersion, Client
-from support import eventually, free_port, listening, needs, started
-
-
-@contextmanager
-def broker(folder, port, more=""):
-    """A Mosquitto that wants a password. Gives the last message of each topic, by its ending."""
-    program = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin")
-    needs(program, "mosquitto")
-    passwords, settings = folder / "passwords", folder / "mosquitto.conf"
-    subprocess.run(["mosquitto_passwd", "-c", "-b", passwords, "sky", "hunter2"], check=True)
-    own = f"listener {port} 127.0.0.1\npassword_file {passwords}\nuser root\n"
-    settings.write_text(own + more)
-    heard, client = {}, Client(CallbackAPIVersion.VERSION2)
-    client.username_pw_set("sky", "hunter2")
-    client.on_connect = lambda *_: client.subscribe("#")
-    client.on_message = lambda _, __, message: heard.update(
-        {message.topic.split("/", 3)[-1]: message.payload.decode()}
-    )
-    with started(program, "-c", settings):
-        eventually(lambda: listening(port))
-        client.connect("127.0.0.1", port)
-        client.loop_start()
-        yield heard
-        client.loop_stop()
+from live import broker, picture, station
+from support import eventually, free_port, needs
 
 
 def test_home_assistant_hears_it_through_a_broker_restart_and_its_death(tmp_path):

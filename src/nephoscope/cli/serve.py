@@ -71,6 +71,8 @@ def serve(
         str | None,
         Option(metavar="NAME", help="Judge the cover in this region of the profile alone."),
     ] = None,
+    forecast: options.Forecast = None,
+    cloud_base: options.CloudBase = None,
     model: options.Model = "bundled",
     camera: options.Camera = None,
     timezone: options.Timezone = None,
@@ -102,5 +104,8 @@ def serve(
     elif broker or hook:
         option = "--mqtt" if broker else "--webhook"
         raise NephoscopeError(f"{option} needs --watch: uploads are never published.")
-    analyzer = Analyzer(model, camera, clock=Clock(timezone, time_format, clock_offset))
+    elif forecast:
+        raise NephoscopeError("--forecast needs --watch: one photo shows no motion.")
+    clock = Clock(timezone, time_format, clock_offset)
+    analyzer = Analyzer(model, camera, clock=clock, forecast=forecast, cloud_base=cloud_base)
     server.serve(analyzer, host, port, watching, tell)

@@ -138,3 +138,8 @@ def split_lead(name: str) -> tuple[str, int] | None:
     """("cloud_cover", 5) for `cloud_cover_5min`; None for a column that is no forecast."""
     found = _FORECAST.fullmatch(name)
     return (found[1], int(found[2])) if found else None
+
+
+def is_forecast(name: str) -> bool:
+    """Whether the column is one of those that only a forecast adds."""
+    return name.startswith("motion_") or split_lead(name) is not None

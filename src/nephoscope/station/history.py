@@ -59,6 +59,10 @@ def iso_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
 
 
+def _text(row: Row) -> str:
+    return json.dumps(row, separators=(",", ":"))
+
+
 def _judged(row: str, received: float, safe: int | None, reason: str | None) -> Row:
     verdict = iso_time(received), None if safe is None else bool(safe), reason
     return {**json.loads(row), **dict(zip(VERDICT_COLUMNS, verdict, strict=True))}
@@ -68,7 +72,12 @@ class History:
     """Safe to share between threads. One station at a time may hold a folder."""
 
     def __init__(
-        self, folder: Path, classes: Sequence[str], keep: int, regions: Sequence[str] = ()
+        self,
+        folder: Path,
+        classes: Sequence[str],
+        keep: int,
+        regions: Sequence[str] = (),
+        forecasts: Sequence[str] = (),
     ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.keep, self._lock = folder, keep, Lock()
@@ -79,10 +88,10 @@ class History:
             self._db = open_history(path)
             self.station_id: str = self._query("SELECT id FROM station")[0][0]
             self._count: int = self._query("SELECT count(*) FROM frames")[0][0]
-            #: Those of every model and every profile that the station has run.
+            #: Those of every model, profile and forecast that the station has run.
             self.columns = column_names(
                 self._ever("classes", classes), self._ever("regions", regions)
-            )
+            ) + self._ever("forecasts", forecasts)
         except Timeout:
             raise NephoscopeError(f"Another station is using {folder}. Give --state.") from None
         except NephoscopeError:
@@ -110,7 +119,7 @@ class History:
         """Gives the row's id. Past `keep`, the frames that were taken longest ago are deleted."""
         row = record.row
         values = vars(record) | {
-            "row": json.dumps(row, separators=(",", ":")),
+            "row": _text(row),
             "cloud_cover": row["cloud_cover"],
             "daylight": row["daylight"],
             "name": name_of(str(row["path"])),
@@ -128,6 +137,12 @@ class History:
                     )
             self._count = min(count, self.keep)
         return added.lastrowid or 0
+
+    def amend(self, row_id: int, path: str, cells: Row) -> None:
+        """Change cells of the row, if it is still there and is that of `path`."""
+        for (text,) in self._query("SELECT row FROM frames WHERE id = ?", row_id):
+            if (row := json.loads(text))["path"] == path and row | cells != row:
+                self._query("UPDATE frames SET row = ? WHERE id = ?", _text(row | cells), row_id)
 
     def move(self, row_id: int, taken: float) -> None:
         self._query("UPDATE frames SET taken = ? WHERE id = ?", taken, row_id)

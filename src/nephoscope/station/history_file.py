@@ -47,6 +47,7 @@ _VERSION_2 = (
     )""",
     "CREATE INDEX verdicts_by_time ON verdicts (time)",
     "CREATE TABLE regions (name TEXT PRIMARY KEY)",
+    "CREATE TABLE forecasts (name TEXT PRIMARY KEY)",  # the columns that forecasts have added
     "CREATE TABLE turns (camera TEXT PRIMARY KEY, degrees REAL)",  # by profile, while it is wrong
 )
 

@@ -58,4 +58,5 @@ class Pointing:
             stars_seen=None,
             regions=dict.fromkeys(sky.regions),
             measure_cover=None,
+            snapshot=None,
         )

@@ -42,6 +42,8 @@ class Recorder:
 
     def __init__(self, history: History, faults: Faults) -> None:
         self.history, self.faults = history, faults
+        #: The id of the row that was written last.
+        self.last_row: int | None = None
         self._line = TimeLine()
         #: The last row whose stamp had no zone: its id, its stamp and its file's time.
         self._unzoned: tuple[int, Stamp, float] | None = None
@@ -85,6 +87,7 @@ class Recorder:
             self._failed(error)
             return False
         self.faults.clear("history")
+        self.last_row = row_id
         if timely and stamp and not stamp.zoned:
             self._unzoned = row_id, stamp, written
         if record.digest is not None:

@@ -12,11 +12,13 @@ from pathlib import Path
 
 from nephoscope.errors import NephoscopeError
 from nephoscope.pipeline.analyzer import Analyzer
+from nephoscope.pipeline.columns import is_forecast
 from nephoscope.profiles.camera import Camera
 from nephoscope.station.addresses import Address
 from nephoscope.station.announcer import Announcer
 from nephoscope.station.feed.snapshot import Snapshots
 from nephoscope.station.feed.watcher import Watcher
+from nephoscope.station.forecast.follower import NO_TIME
 from nephoscope.station.history import History
 from nephoscope.station.limits import Limits
 from nephoscope.station.protocols.alpaca import discovery
@@ -69,8 +71,11 @@ def _start_station(
 ) -> Station:
     _check_profile(analyzer.camera, watch.limits)
     regions = list(analyzer.camera.regions) if analyzer.camera else []
-    history = History(watch.state, analyzer.model.card.classes, watch.keep, regions)
+    forecasts = list(filter(is_forecast, analyzer.columns))
+    history = History(watch.state, analyzer.model.card.classes, watch.keep, regions, forecasts)
     station = Station(analyzer, stack.enter_context(closing(history)), watch.limits)
+    if station.follower:
+        stack.enter_context(station.follower)
     protocols: list[Publisher | Webhook] = []
     if watch.broker:
         protocols.append(Publisher(watch.broker, station))
@@ -84,6 +89,8 @@ def _start_station(
         stack.enter_context(Snapshots(watch.target, station, watch.poll))
     else:
         stack.enter_context(Watcher(watch.target, station))
+    if station.follower and isinstance(watch.target, Path) and station.follower.lacks_times:
+        raise NephoscopeError(f"Stopped, since {NO_TIME}.")
     try:
         stack.enter_context(discovery(listener))
     except (OSError, ValueError) as error:

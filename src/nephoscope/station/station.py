@@ -1,6 +1,7 @@
 """What a station knows now. Its feed writes it; the page, API and protocols read it."""
 
 import math
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from threading import Event, Lock
 
@@ -16,6 +17,7 @@ from nephoscope.products.points import STAR_SIDE
 from nephoscope.products.scene import Scene
 from nephoscope.station import clocks
 from nephoscope.station.faults import Faults
+from nephoscope.station.forecast.follower import Follower
 from nephoscope.station.frame_times import Stamp, stamp_of
 from nephoscope.station.history import History, Record
 from nephoscope.station.history_file import is_dated, short_hash
@@ -109,6 +111,23 @@ class Station:
         for row in history.usual_views(2 * USUAL_FRAMES, clocks.wall() - USUAL_SECONDS):
             if (row["model"], row["camera"]) == makers:
                 self._judge.usual.learn(float(row["sky_fraction"] or 0), row["daylight"] is False)
+        self.follower = (
+            Follower(analyzer, history, self.faults, self._remade) if analyzer.forecast else None
+        )
+
+    def _remade(self, forecast: Observation) -> None:
+        """Frames from before the newest have come, and changed its forecast."""
+        with self._lock:
+            if (latest := self._latest) and latest.sky.path == forecast.path:
+                sky = replace(
+                    latest.sky,
+                    outlooks=forecast.outlooks,
+                    motion_from=forecast.motion_from,
+                    motion_rate=forecast.motion_rate,
+                )
+                if sky != latest.sky and sky.time == forecast.time:
+                    self._latest = replace(latest, number=latest.number + 1, sky=sky)
+        self.changed.set()
 
     def status(self) -> Status:
         with self._lock:
@@ -148,7 +167,8 @@ class Station:
             return True
         sky, scene = self.analyzer.look(self._decoded(content), arrival.path)
         scene = scene and replace(scene, frame=_lightened(scene.frame))
-        return self._take(arrival, sky, scene, digest, newest, known)
+        with self.follower.lock if self.follower else nullcontext():
+            return self._take(arrival, sky, scene, digest, newest, known)
 
     def failed(self, arrival: Arrival, cause: str, newest: bool) -> bool:
         """A frame that stays unreadable. Gives whether it has its row."""
@@ -178,6 +198,8 @@ class Station:
             if taken != LONG_AGO and not timing.objection:
                 self._pointing.follow(sky)
             sky = self._pointing.corrected(sky)
+        # Nothing that judges safety reads what this adds.
+        alone, sky = sky, self.follower.follow(sky) if self.follower else sky
         record = Record(
             row=sky.row(), received=wall, taken=written, mark=arrival.mark, digest=digest
         )
@@ -196,7 +218,10 @@ class Station:
                 self._verdict.hindrance = timing.outdated or self._verdict.hindrance
                 if self._judge.objection(sky):
                     self._verdict.unsettle(taken)
-        return known or self.recorder.add(arrival, record, stamp, not timing.outdated)
+        added = not known and self.recorder.add(arrival, record, stamp, not timing.outdated)
+        if self.follower:
+            self.follower.keep(alone, self.recorder.last_row if added else None, newest)
+        return known or added
 
     def _timing(self, arrival: Arrival, stamp: Stamp | None, scene: Scene | None) -> Timing:
         if stamp and arrival.since != LONG_AGO:

@@ -14,7 +14,7 @@ _UNPUBLISHED = {
 }
 _NEED_SITE = {"solar_zenith_angle", "solar_azimuth_angle"}
 _NEED_ORIENTATION = {"sun_visible", "stars_seen"}
-_UNITS = {"1": "%", "degree": "°"}
+_UNITS = {"1": "%", "degree": "°", "s-1": "1/s", "m s-1": "m/s"}
 #: Home Assistant's limit on a state is 255 characters.
 _LONGEST_TEXT = 250
 

@@ -77,7 +77,7 @@ def latest_routes(station: Station) -> APIRouter:
 
     @router.get("/latest/tint.png", response_class=Response)
     def latest_tint() -> Response:
-        """Its mask as a see-through layer, with north, the sun and regions where known."""
+        """Its mask as a see-through layer, with north, the sun, regions and motion where known."""
         sky, scene = shown()
         layer = marked(tint(mask(sky, scene.frame.image.size)), scene, sky)
         return Response(encoded(layer, "PNG", compress_level=1), media_type="image/png")

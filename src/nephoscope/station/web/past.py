@@ -10,6 +10,7 @@ from fastapi.responses import StreamingResponse
 
 from nephoscope.batch.text_formats import csv_line, json_line
 from nephoscope.geometry.sun import SUNSET_ZENITH
+from nephoscope.pipeline.observation import Observation
 from nephoscope.station import clocks
 from nephoscope.station.history import SAFE, VERDICT_COLUMNS, iso_time
 from nephoscope.station.safety.daylight import sun_elevation
@@ -39,6 +40,15 @@ def _spans(marks: Iterable[tuple[float, bool]], gap: float) -> list[list[float]]
                 spans.append([time, time])
             spans[-1][1] = time
     return spans
+
+
+def _outlook(sky: Observation) -> list[tuple[float, float | None, float | None]]:
+    """Time, cover and the chance of sun: as the frame shows them, and then at each lead."""
+    if sky.time is None or all(each.cloud_cover is None for each in sky.outlooks.values()):
+        return []
+    now, ahead = sky.time.timestamp(), sky.outlooks.items()
+    later = [(now + 60 * lead, each.cloud_cover, each.sun_chance) for lead, each in ahead]
+    return [(now, sky.cloud_cover, None if sky.sun_visible is None else +sky.sun_visible), *later]
 
 
 def history_routes(station: Station) -> APIRouter:
@@ -87,7 +97,10 @@ def history_routes(station: Station) -> APIRouter:
 
     @router.get("/chart")
     def chart(hours: Hours = 24, end: End = None) -> dict[str, Any]:
-        """Mean cover by when frames were taken, with nights and verdicts, in seconds since 1970."""
+        """Mean cover by when frames were taken, with nights, verdicts and the newest outlook.
+
+        Times are seconds since 1970.
+        """
         now = clocks.wall()
         end = now if end is None else end
         start, step = max(end - 3600 * hours, 0), 3600 * hours / CHART_POINTS
@@ -105,6 +118,7 @@ def history_routes(station: Station) -> APIRouter:
         return {
             "now": now,
             "points": [(time, cover) for time, cover, _ in means],
+            "outlook": _outlook(latest.sky) if (latest := station.status().latest) else [],
             "nights": _spans(dark, max(gap, 3600)) if end - start <= SHADED_SECONDS else [],
             "verdicts": history.changes(start, end, CHART_POINTS),
             "extent": history.extent(),

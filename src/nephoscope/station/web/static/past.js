@@ -22,10 +22,17 @@ function listChanges(spans) {
       html("td", {}, clock.format(from).slice(5, 16)), html("td", {}, duration(to - from)), html("td", {}, label))));
 }
 
+function outlookSeries(outlook) {
+  const line = (label, column, colour) => ({
+    label, colour, dashed: true, times: outlook.map(([time]) => time), values: outlook.map((point) => point[column]),
+  });
+  return [line("Cover to come", 1, 0), line("Chance of sun", 2, 1)].filter(({ values }) => values.slice(1).some((value) => value !== null));
+}
+
 /** `news()` changes whenever the chart may have, and is undefined until the station has answered. */
 export function followHistory(news) {
   const period = find("#history select");
-  let [zoom, drawn, drawnAt, turn] = [null, undefined, -Infinity, 0];
+  let [zoom, drawn, drawnAt, turn, chosen] = [null, undefined, -Infinity, 0, false];
   const chart = Nephoscope.chart(find("#chart"), {
     onView(from, to) {
       [zoom, drawn] = [[from, to], undefined];
@@ -42,6 +49,13 @@ export function followHistory(news) {
       range = [Math.max(Math.min(first ?? now, now - 3600), 0), Math.max(last ?? now, now)];
       whole = await between(...range);
     }
+    const ahead = whole.outlook.at(-1)?.[0] ?? -Infinity;
+    // Beside a whole day, a few minutes would be too narrow to see.
+    if (ahead > now && !chosen) {
+      [chosen, period.value] = [true, "1"];
+      return refresh();
+    }
+    range[1] = Math.max(range[1], Math.min(ahead, range[1] + 3600));
     const zoomed = wanted && wanted[1] - wanted[0] < 0.9 * (range[1] - range[0]);
     const near = zoomed ? await between(Math.max(wanted[0], 0), wanted[1]) : whole;
     if (mine !== turn) return;
@@ -51,9 +65,9 @@ export function followHistory(news) {
     const earlier = outside(whole.verdicts, 0).filter(([time]) => time < (near.verdicts[0]?.[0] ?? Infinity));
     const spans = spansOf({ verdicts: [...earlier, ...near.verdicts, ...outside(whole.verdicts, 1)] }, now);
     chart.update({
-      range, clock, spans,
+      range, clock, spans, now: ahead > now ? now : undefined,
       nights: near.nights.length > whole.nights.length ? near.nights : whole.nights,
-      series: [{ label: "Cover", times: points.map(([time]) => time), values: points.map(([, cover]) => cover), maxStep: near.gap_seconds }],
+      series: [{ label: "Cover", times: points.map(([time]) => time), values: points.map(([, cover]) => cover), maxStep: near.gap_seconds }, ...outlookSeries(whole.outlook)],
       limit: { value: whole.max_cover, label: "Limit" },
       kinds: { good: "Safe", warn: "Settling", bad: "Unsafe", none: "Not running" },
     });
@@ -65,6 +79,7 @@ export function followHistory(news) {
 
   period.onchange = () => {
     chart.view();
+    chosen = true;
     [zoom, drawn] = [null, undefined];
   };
   repeat(async () => {

@@ -14,7 +14,10 @@ function ownTime({ time, local_time: local }) {
 function findings(row) {
   if (row.status !== "ok") return [["type", "Frame", STATUSES[row.status]]];
   const share = (value) => (value === null ? "-" : percent(value));
-  const regions = Object.keys(row).filter((key) => key.startsWith("cover_") && key !== "cover_basis");
+  const regions = Object.keys(row).filter((key) => key.startsWith("cover_") && key !== "cover_basis" && !/_\d+min$/.test(key));
+  const leads = Object.keys(row).map((key) => key.match(/^cloud_cover_(\d+)min$/)?.[1]).filter((lead) => lead && row[`cloud_cover_${lead}min`] !== null);
+  const chance = (value) => (value === null ? "" : `, sun ${percent(value)}`);
+  const speed = row.motion_speed ? `${row.motion_speed.toFixed(1)} m/s` : `${row.motion_rate?.toFixed(4)} heights/s`;
   const sun = row.solar_zenith_angle === null ? null
     : `${Math.round(90 - row.solar_zenith_angle)}° high, azimuth ${Math.round(row.solar_azimuth_angle)}°`;
   return [
@@ -25,6 +28,8 @@ function findings(row) {
     row.solar_zenith_angle < 90 && sun && ["sun-place", "Sun's place", sun],
     row.stars_seen !== null && ["stars", "Bright stars seen", share(row.stars_seen)],
     ...regions.map((key) => ["region", `Cover in ${key.slice(6)}`, share(row[key])]),
+    row.motion_rate && ["motion", "Cloud motion", `from ${Math.round(row.motion_from)}°, ${speed}`],
+    ...leads.map((lead) => ["outlook", `In ${lead} min`, `cover ${percent(row[`cloud_cover_${lead}min`])}${chance(row[`sun_chance_${lead}min`])}`]),
   ].filter(Boolean);
 }
 
