@@ -44,7 +44,7 @@ class Follower(Worker):
         maker = f"{self._blank.model} {self._blank.camera} {analyzer.clock}"
         self._snapshots = Snapshots(history.folder / "snapshots.sqlite", maker)
         #: The run of the frames that come in order, and the last of those.
-        self._run, self._newest = analyzer.follow(), self._snapshots.last()
+        self._live, self._newest = analyzer.follow(), self._snapshots.last()
         #: The time of the last late frame, and when it came.
         self._late, self._late_at = 0.0, clocks.steady()
         #: The times of those that came while rows were being made again.
@@ -69,7 +69,7 @@ class Follower(Worker):
         elif sky.status == "ok":
             self.faults.report("times", NO_TIME)
         if sky.snapshot and (self._newest is None or _place(sky) >= self._newest):
-            return self._run.add(sky)
+            return self._live.add(sky)
         return replace(sky, snapshot=None)
 
     def keep(self, sky: Observation, row: int | None, newest: bool) -> None:
@@ -130,7 +130,7 @@ class Follower(Worker):
             with self.lock:
                 kept = self._snapshots.after(place)
                 if is_live and place == self._newest:
-                    self._run = run
+                    self._live = run
                     self._on_remade(replace(sky, path=place[1]))
                     return True
                 if kept is None or (kept.place[0] > end and not is_live):
