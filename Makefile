@@ -6,7 +6,7 @@ FULL = .venv
 export DEMO_IMAGES := $(or $(value IMAGES),demo/rendered-skies)
 unexport IMAGES
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: $(BARE)/installed
 ifeq ($(value IMAGES),)
@@ -35,6 +35,10 @@ lint: $(FULL)/installed
 	$(FULL)/bin/ruff format --check .
 	$(FULL)/bin/mypy
 	$(FULL)/bin/lint-imports
+
+docs: $(FULL)/installed
+	$(FULL)/bin/mkdocs build
+	@echo "Open site/index.html."
 
 $(BARE)/installed: pyproject.toml
 	$(PYTHON) -m venv $(BARE)

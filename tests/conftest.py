@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import made_dataset, needs, train_tiny
+from support import needs, train_tiny
 
 from nephoscope import Analyzer
-from nephoscope.pictures.rendered import render_sky
+from nephoscope.pictures.rendered import render_sky, write_dataset
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -42,7 +42,7 @@ def frames(tmp_path, sky):
 
 @pytest.fixture(scope="session")
 def dataset(tmp_path_factory):
-    return made_dataset(tmp_path_factory.mktemp("sets") / "made")
+    return write_dataset(tmp_path_factory.mktemp("sets") / "made")
 
 
 @pytest.fixture(scope="session")

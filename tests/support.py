@@ -14,10 +14,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
-from PIL import Image
 
 from nephoscope.cli.main import main
-from nephoscope.pictures.rendered import render_sky
 
 REPO = Path(__file__).parents[1]
 NEPHOSCOPE = [sys.executable, "-m", "nephoscope"]
@@ -68,22 +66,6 @@ def rows_in(path):
 def needs(present, what):
     if not present:
         (pytest.fail if os.environ.get("NEPHOSCOPE_NO_SKIPS") else pytest.skip)(f"needs {what}")
-
-
-def made_dataset(folder, each=12):
-    """Rendered skies of three types, with masks in our own values."""
-    for part in ("images", "masks"):
-        (folder / part).mkdir(parents=True)
-    lines = ["image,mask,label,group,split"]
-    for kind, (label, cover) in enumerate({"clear": 0, "cumulus": 0.4, "stratocumulus": 1}.items()):
-        for index in range(each):
-            name, sky = f"{label}{index}.png", render_sky(cover, 100 * kind + index, 96)
-            sky.image.save(folder / "images" / name)
-            Image.fromarray(sky.mask).save(folder / "masks" / name)
-            split = {0: "test", 1: "test", 2: "val"}.get(index, "train")
-            lines.append(f"images/{name},masks/{name},{label},{name},{split}")
-    (folder / "manifest.csv").write_text("\n".join(lines) + "\n")
-    return folder
 
 
 def free_port():

@@ -58,6 +58,9 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, home, tmp_path)
     for kind, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if kind == "python":
             exec(block, {})
+        elif kind == "toml" and (named := re.match(r"# (\S+\.toml)\n", block)):
+            with (tmp_path / named[1]).open("a") as file:
+                file.write(block)
         elif kind == "toml":
             (tmp_path / "recipe.toml").write_text(block)
         elif kind == "sh":

@@ -60,3 +60,19 @@ def write_samples(folder: Path) -> None:
     }
     for name, sky in samples.items():
         sky.image.save(folder / f"rendered-{name}.jpg", quality=92)
+
+
+def write_dataset(folder: Path, each: int = 12) -> Path:
+    """`each` small skies of three types, with their masks and a manifest. Gives `folder`."""
+    for part in ("images", "masks"):
+        (folder / part).mkdir(parents=True)
+    lines = ["image,mask,label,group,split"]
+    for kind, (label, cover) in enumerate({"clear": 0, "cumulus": 0.4, "stratocumulus": 1}.items()):
+        for index in range(each):
+            name, sky = f"{label}{index}.png", render_sky(cover, 100 * kind + index, 96)
+            sky.image.save(folder / "images" / name)
+            Image.fromarray(sky.mask).save(folder / "masks" / name)
+            split = {0: "test", 1: "test", 2: "val"}.get(index, "train")
+            lines.append(f"images/{name},masks/{name},{label},{name},{split}")
+    (folder / "manifest.csv").write_text("\n".join(lines) + "\n")
+    return folder

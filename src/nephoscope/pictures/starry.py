@@ -1,6 +1,7 @@
 """Clear skies drawn through a camera model, with the real stars or sun. For demos and tests."""
 
-from datetime import datetime
+from datetime import UTC, datetime
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,8 @@ from nephoscope.geometry.catalogue import catalogue
 from nephoscope.geometry.directions import Vectors, refracted, separation
 from nephoscope.geometry.site import Site
 from nephoscope.geometry.sun import sun_direction
+from nephoscope.pictures.rendered import render_sky
+from nephoscope.sky.cover import NO_SKY
 
 _STAR_WIDTH = 0.8
 _SPOT = np.mgrid[-3:4, -3:4].reshape(2, -1)
@@ -52,3 +55,14 @@ def render_day(
     blue = np.array([58, 104, 178]) + (1 - rays[..., 2:]) ** 3 * [62, 62, 40]
     glare = (4 / (0.1 + separation(rays, refracted(sun_direction(time, site))))) ** 2
     return _finished(blue + (260 - blue) * np.minimum(glare, 1)[..., None], rays, seed)
+
+
+def write_night(folder: Path) -> None:
+    """One clear winter night over Vienna, behind a line of trees."""
+    time, site = datetime(2024, 1, 11, 21, tzinfo=UTC), Site(latitude=48.2, longitude=16.4)
+    lens = CameraModel(x=384, y=384, focal_length=232, roll=25, tilt=1, distortion=(-0.01,))
+    ground = render_sky(0, 5, 768, night=True)
+    stars = render_night(lens, time, site, ground.image.size)
+    folder.mkdir(parents=True, exist_ok=True)
+    picture = Image.composite(stars, ground.image, Image.fromarray(ground.mask != NO_SKY))
+    picture.save(folder / f"{time:%Y%m%d_%H%M%S}.png")
