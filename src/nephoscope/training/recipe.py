@@ -67,6 +67,8 @@ class AugmentSettings(Settings):
     obscured: Fraction = 0
     #: And the share with raw colour, blue cloud, a lumpy overcast, aurora, a town's night or eaves.
     hard_cases: Fraction = 0
+    #: And of the flat views, the share that is a featureless grey overcast; of fisheyes, a fifth.
+    even_overcast: Fraction = 0
 
 
 class TeacherSettings(Settings):

@@ -21,6 +21,17 @@ def to_lumpy_overcast(canvas: Canvas) -> None:
     canvas.night = False
 
 
+def to_even_overcast(canvas: Canvas) -> None:
+    """Grey and all but featureless, like a card's paper or a capped lens once it is brightened."""
+    grey = canvas.tinted(canvas.between(35, 240), canvas.rng.choice([0, 0.01, 0.02]))
+    relief = canvas.noise(int(canvas.between(2, 6)), canvas.rng.uniform(0.1, 0.6))
+    if canvas.chance(0.3):  # thinner in places
+        relief = 3 * np.maximum(relief - 0.8, 0)
+    cloud = shaded(canvas.flat(grey), 1 + canvas.between(0.004, 0.06) * relief)
+    skies.replace_sky(canvas, cloud, CLOUD)
+    canvas.night = False
+
+
 def to_raw_colour(canvas: Canvas) -> None:
     """With no white balance and too much black taken off, grey is cyan and red is gone."""
     rng, level = canvas.rng, canvas.sky_level() + 1

@@ -47,6 +47,12 @@ def through_another_camera(
         develop(canvas, 0.3)
         return Example(canvas.pixels, canvas.mask, lens_obscured=UNKNOWN)
 
+    share = settings.even_overcast * (0.2 if canvas.circle else 1)
+    if share and not hidden and canvas.chance(share):
+        hard_cases.to_even_overcast(canvas)
+        develop(canvas, 0.3)
+        return Example(canvas.pixels, canvas.mask)
+
     hard = bool(settings.hard_cases) and not hidden and canvas.chance(settings.hard_cases)
     raw = hard and bool(canvas.circle) and not canvas.night and canvas.chance(0.4)
     eaves = hard and not raw and canvas.chance(0.25)
