@@ -3,6 +3,7 @@ import gzip
 import io
 import struct
 import sys
+import tracemalloc
 import zlib
 from contextlib import nullcontext
 
@@ -218,13 +219,25 @@ def test_a_picture_that_ends_in_a_black_bar_is_whole(sky, save, cropped):
     assert np.array_equal(load_frame(save(samples)).image, samples // 257)
 
 
-@pytest.mark.parametrize("spare", [9, -9])
-def test_a_png_may_hold_too_many_bytes_but_not_too_few(spare):
-    whole = encoded(Image.new("RGB", (8, 8)), "PNG")
-    chunk = b"IDAT" + zlib.compress(bytes(8 * 25 + spare))
+@pytest.mark.parametrize(("side", "spare"), [(8, 9), (8, -9), (3000, 9), (3000, -9001)])
+def test_a_png_may_hold_too_many_bytes_but_not_too_few(side, spare):
+    whole = encoded(Image.new("RGB", (side, side)), "PNG")
+    chunk = b"IDAT" + zlib.compress(bytes(side * (1 + 3 * side) + spare))
     file = whole[:33] + (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
     with nullcontext() if spare > 0 else pytest.raises(UnreadableFrame):
-        assert load_frame(file + whole[-12:]).size == (8, 8)
+        assert load_frame(file + whole[-12:]).size == (side, side)
+
+
+def test_a_large_png_is_decoded_with_no_copy_of_its_samples(sky):
+    image = sky.image.resize((3000, 3000), Image.Resampling.NEAREST)
+    file = encoded(image, "PNG", compress_level=1)
+    tracemalloc.start()  # sees bytes and arrays, but not Pillow's own picture
+    try:
+        frame, peak = load_frame(file), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert frame.image.tobytes() == image.tobytes()
+    assert peak < 3000 * 3000 * 3
 
 
 def test_floats_may_overshoot_one(sky):

@@ -65,5 +65,7 @@ def as_rgb(image: Image.Image) -> Image.Image:
         image = Image.fromarray(to_8_bits(np.asarray(image)))
     if image.has_transparency_data:
         # What is see-through is no part of the picture, whatever colour lies under it.
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
+        layer = image if image.mode == "RGBA" else image.convert("RGBA")
+        image = Image.new("RGB", image.size)
+        image.paste(layer, mask=layer)
     return image if image.mode == "RGB" else image.convert("RGB")

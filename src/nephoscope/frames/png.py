@@ -12,6 +12,9 @@ SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _CHANNELS = {0: 1, 2: 3, 4: 2, 6: 4}
 #: What stands before the pixels of a real file is a few dozen chunks.
 _MOST_LEADING_CHUNKS = 1000
+#: Bytes of samples. The quick way holds three copies of them, too much for a small computer.
+_MOST_COPIED = 24 << 20
+_PIECE = 1 << 14
 
 
 def is_animated_png(file: IO[bytes]) -> bool:
@@ -38,7 +41,7 @@ class Png:
         return bytes(self._chunks[b"eXIf"][0]) if b"eXIf" in self._chunks else None
 
     def samples(self) -> NDArray[Any] | None:
-        """(height, width[, channels]). None for the rare small kinds, which Pillow reads whole."""
+        """(height, width[, channels]). None for rare kinds and large ones, which Pillow reads."""
         import imagecodecs
 
         header = bytes(self._chunks[b"IHDR"][0])
@@ -46,10 +49,25 @@ class Png:
         if interlaced or b"tRNS" in self._chunks or bits < 8 or colour not in _CHANNELS:
             return imagecodecs.png_decode(self._data) if bits == 16 else None
         size = height * (1 + width * _CHANNELS[colour] * bits // 8)
+        if size > _MOST_COPIED:
+            if bits == 16:
+                return imagecodecs.png_decode(self._data)
+            self._refuse_fewer(size)
+            return None
         try:
             return imagecodecs.png_decode(self._uncompressed(header, size))
         except imagecodecs.DeflateError:  # some writers leave spare bytes after the last row
             return imagecodecs.png_decode(self._data)
+
+    def _refuse_fewer(self, size: int) -> None:
+        """Pillow would leave the missing rows black."""
+        inflater = zlib.decompressobj()
+        for body in self._chunks[b"IDAT"]:
+            for start in range(0, len(body), _PIECE):
+                size -= len(inflater.decompress(body[start : start + _PIECE]))
+                if size <= 0:
+                    return
+        raise ValueError("rows are missing")
 
     def _uncompressed(self, header: bytes, size: int) -> bytes:
         """The same PNG, for libpng only to undo its filters.
