@@ -77,6 +77,8 @@
       instant: (shown) => shown - offset(shown - offset(shown)),
       /** "2024-06-01 14:05:00" */
       format: (time) => written(wall(time)),
+      /** "1 Jun 14:05" */
+      brief: (time) => tickTexts(wall(time), MINUTE).reverse().join(" "),
       /** At most about `count` of { time, text, under }, at round wall times. */
       ticks(from, to, count) {
         const step = TICK_STEPS.find((each) => (to - from) / each <= count) ?? TICK_STEPS.at(-1);
