@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from live import picture
 from nights import SKY_RATE, dark_sky, noisy, points_of_light, turned
@@ -17,7 +17,9 @@ from nephoscope import Analyzer, Observation
 from nephoscope.frames.decode import load_frame
 from nephoscope.pictures.overlay import encoded
 from nephoscope.pictures.rendered import render_sky
+from nephoscope.sky import cover
 from nephoscope.station.limits import Limits
+from nephoscope.station.safety.daylight import doubt_of_day
 from nephoscope.station.safety.judge import Judge
 from nephoscope.station.safety.star_motion import find_motion
 from nephoscope.station.safety.usual_view import UsualView
@@ -87,6 +89,8 @@ def test_a_night_that_freezes_or_loses_its_stars_is_unsafe_and_must_settle_again
 
 
 @given(st.integers(0, 10_000), st.sampled_from([60, 120, 300]), st.sampled_from([300, 3000]))
+@example(12, 120, 3000)
+@example(3432, 120, 3000)
 def test_the_flow_of_a_fisheye_is_found_and_jitter_is_not(seed, seconds, fixed):
     rng = np.random.default_rng(seed)
     stars, pole = rng.normal(size=(400, 3)), rng.normal(size=3)
@@ -256,3 +260,17 @@ def test_a_grey_day_with_no_sun_is_unsafe_whatever_its_mask_says(stepped):
     station = stepped(settle=0)
     for seed in range(12):
         assert station.send(encoded(render_sky(1, seed, 320).image, "JPEG", quality=92))
+
+
+def test_a_small_grey_gap_is_no_proof_for_a_region(at_greenwich):
+    scene = at_greenwich.look(load_frame(render_sky(1, 3, 320).image), "grey.jpg")[1]
+    mask = np.full_like(scene.mask, cover.CLOUD)
+    mask[100:120, 100:120] = cover.CLEAR
+    scene = replace(scene, mask=mask, pixels=np.full_like(scene.pixels, 150))
+    assert "not blue" in doubt_of_day(scene, True, NOON, gap=True)
+
+
+def test_the_reason_says_that_stars_take_time_to_move(stepped):
+    reasons = stepped().run(lambda seconds: noisy(dark_sky(STARS), seconds), 120, 60)
+    assert "a minute or two" in reasons[0]
+    assert reasons[120] == "no stars are seen to move with the sky"

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 from fastapi.testclient import TestClient
 from nights import noisy
-from PIL import ImageDraw
+from PIL import ImageDraw, ImageFilter
 from stepped import NOON, safe_from, stamped
 
 from nephoscope import Analyzer
@@ -74,6 +74,36 @@ def test_safety_can_be_judged_on_a_region(stepped, oriented, region, words):
     reason = shoot(station, cloudy_in_the_west(oriented.camera, NOON))
     assert station.rows()[-1]["cloud_cover"] > 0.15
     assert reason is None if words is None else words in reason
+
+
+def starless_in_the_west(camera, wall):
+    """As under unlit cloud, which the mask takes for clear sky."""
+    image = sky_at(camera, wall)
+    west, (x, y) = image.convert("L").point(lambda _: 0), camera.pixel(270, 40)
+    ImageDraw.Draw(west).ellipse((x - 85, y - 95, x + 85, y + 95), 255)
+    image.paste(image.filter(ImageFilter.MedianFilter(7)), mask=west)
+    return image
+
+
+@pytest.mark.parametrize("name_at", [stamped, lambda wall: None], ids=["stamped", "untimed"])
+@pytest.mark.parametrize("region", ["east", "west"])
+def test_at_night_the_stars_must_show_in_the_region(stepped, oriented, region, name_at):
+    station = stepped(oriented, wall=MIDNIGHT, settle=0, region=region)
+    reasons = station.run(
+        lambda _: noisy(starless_in_the_west(oriented.camera, station.wall), 0), 180, 60, name_at
+    )
+    assert (safe_from(reasons) is None) == (region == "west")
+    assert reasons[180] == ("too few stars are seen in west" if region == "west" else None)
+
+
+def test_a_region_settles_again_once_its_stars_are_back(stepped, oriented):
+    station = stepped(oriented, wall=MIDNIGHT, settle=100, region="west")
+
+    def frame_at(passed):
+        sky = sky_at if passed >= 180 else starless_in_the_west
+        return noisy(sky(oriented.camera, station.wall), passed)
+
+    assert safe_from(station.run(frame_at, 300, 60, stamped)) == 299.5
 
 
 def test_the_api_and_mqtt_give_directions(stepped, oriented):

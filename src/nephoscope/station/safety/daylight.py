@@ -30,11 +30,11 @@ def sun_elevation(site: Site, wall: float) -> float:
     return 90 - solar_zenith_angle(datetime.fromtimestamp(wall, UTC), site.latitude, site.longitude)
 
 
-def doubt_of_day(scene: Scene, daylight: bool | None, wall: float) -> str | None:
+def doubt_of_day(scene: Scene, daylight: bool | None, wall: float, gap: bool = False) -> str | None:
     """Why a frame taken at `wall` may not show a sunlit sky; None if it surely does.
 
     `daylight` is its row's. Any one witness against the day is enough, and the picture itself
-    must bear it out.
+    must bear it out. With `gap`, the smallest clear part may open the roof, and so must be proven.
     """
     assert scene.mask is not None
     exposure = scene.frame.exposure
@@ -45,7 +45,7 @@ def doubt_of_day(scene: Scene, daylight: bool | None, wall: float) -> str | None
     if exposure and exposure > DUSK_EXPOSURE:
         return f"an exposure of {exposure:.3g} s is too long for daylight"
     sky, clear = scene.pixels[scene.mask > 0], scene.pixels[scene.mask == CLEAR]
-    cloudy = len(clear) < _SOME * len(sky)
+    cloudy = len(clear) < (1 if gap else _SOME * len(sky))
     red, green, blue = np.median(sky if cloudy else clear, 0)
     if max(green, blue) < DARK:
         return "the frame is too dark for daylight"

@@ -4,9 +4,11 @@ from PIL import Image
 
 from nephoscope.pipeline.observation import Observation
 from nephoscope.products.scene import Scene
+from nephoscope.products.stars import IN_PLACE, leeway
 from nephoscope.station.limits import Limits
 from nephoscope.station.pointing import STARS_IN_PLACE, turned_words
 from nephoscope.station.safety.daylight import doubt_of_day
+from nephoscope.station.safety.region_stars import shows_stars
 from nephoscope.station.safety.stars import MovingStars, Starfield
 from nephoscope.station.safety.usual_view import UsualView
 from nephoscope.station.safety.verdict import Judgement, Objection
@@ -50,13 +52,25 @@ class Judge:
         It was taken at `taken` on the steady clock, and at `wall` seconds since 1970.
         """
         objection, since = self.objection(sky), taken
-        if doubt := doubt_of_day(scene, sky.daylight, wall):
-            seen = self._stars.seen_since(Starfield.of(scene, picture), taken)
-            if seen is None and (sky.stars_seen or 0) < STARS_IN_PLACE:
+        region = self.limits.region
+        if doubt := doubt_of_day(scene, sky.daylight, wall, gap=bool(region and not objection)):
+            field = Starfield.of(scene, picture)
+            seen = self._stars.seen_since(field, taken)
+            if seen is None and not self._in_place(sky, scene):
                 text = "no stars are seen to move with the sky"
+                text += " yet, which takes a minute or two" * self._stars.just_began()
                 text += "" if sky.daylight is False else f", and {doubt}"
                 return Judgement(taken, objection, Objection("stars", text)), False
             since = taken if seen is None else seen
+            if region and not (objection or shows_stars(scene, region, field, self._stars.places)):
+                objection = Objection("region stars", f"too few stars are seen in {region}")
         night = sky.daylight is False
         learnt = not sky.lens_obscured and self.usual.learn(sky.sky_fraction or 0, night)
         return Judgement(taken, objection, proven_for=taken - since), learnt
+
+    def _in_place(self, sky: Observation, scene: Scene) -> bool:
+        """Whether the catalogue's stars are where they should be now."""
+        if not scene.camera or (sky.stars_seen or 0) < STARS_IN_PLACE:
+            return False
+        # A frozen picture stays within a rough profile's leeway for up to a quarter of an hour.
+        return leeway(scene.camera.model()) <= IN_PLACE or not self._stars.stand_still()

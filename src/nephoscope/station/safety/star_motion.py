@@ -21,6 +21,7 @@ RATE_MARGIN = 1.5
 LONGEST_FOCAL = 1.5
 #: Pixels. Noise shifts a fixed point by less than this.
 STILL = 0.5
+_PLAIN = 1.4 * STILL
 #: Fewer can agree by chance among the thousands of hot pixels of a covered lens.
 MIN_STARS = 15
 #: Points a frame that are matched, after those that stood still are dropped.
@@ -78,7 +79,8 @@ def find_motion(
     )
     turn, diagonal = RATE_MARGIN * SKY_RATE * seconds, math.hypot(*size)
     apart = _length(after[:, None] - before)
-    late, early = np.nonzero(apart < turn * LONGEST_FOCAL * diagonal)
+    # Of thousands of hot pixels, some jitter a little further, and would drag the flow to a halt.
+    late, early = np.nonzero((apart > _PLAIN) & (apart < turn * LONGEST_FOCAL * diagonal))
     # A star is about as bright in both frames, which thins the pairs of a long interval.
     alike = np.argsort(np.maximum(late, early), kind="stable")[:_MOST_PAIRS]
     late, early = late[alike], early[alike]
@@ -94,7 +96,7 @@ def find_motion(
         agreed = _length(steps - flow[late]) < slack * _tolerance(flow[late])
     tree = KDTree(before)
     (misses, sources), (chance_misses, _) = tree.query(after - flow), tree.query(after + flow)
-    plain = _length(flow) > 1.4 * STILL
+    plain = _length(flow) > _PLAIN
     stars, chance = (plain & (each < _tolerance(flow)) for each in (misses, chance_misses))
     if stars.sum() < MIN_STARS + _OVER_CHANCE * chance.sum():
         return None

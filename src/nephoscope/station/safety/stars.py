@@ -10,11 +10,13 @@ from nephoscope.geometry.circle import Region
 from nephoscope.products.points import TILE, find_points, star_picture
 from nephoscope.products.scene import Scene
 from nephoscope.sky.cover import CLEAR, NO_SKY, Pixels
-from nephoscope.station.safety.star_motion import Motion, Places, find_motion
+from nephoscope.station.safety.star_motion import STILL, Motion, Places, find_motion
 
 #: Seconds back to the frames compared with, in turn. In a minute, stars move two pixels in a large
 #: frame; a small one needs longer.
 BASELINES = (35, 70, 130, 250, 400)
+#: Seconds after which stars have plainly moved in any frame.
+PLAIN_MOTION = 120
 #: Over a longer pause than this, stars move too far to be paired.
 LONGEST_BASELINE = 900
 #: Stars must still be moving over the last this many seconds, or the camera has just frozen.
@@ -30,6 +32,7 @@ MOST_POINTS = 8000
 MOST_FRAMES = 420
 # Of the stars' way between two frames: how far from its due a frame in between may show them.
 _OFF_PACE = 0.25
+_BRIGHTEST = 40
 _BAND = 12 * TILE
 
 
@@ -77,6 +80,29 @@ class MovingStars:
     def __init__(self) -> None:
         self._seen: deque[tuple[float, Starfield]] = deque(maxlen=MOST_FRAMES)
         self._motion: Motion | None = None
+
+    @property
+    def places(self) -> Places:
+        """Of the stars that moved, in the newest frame."""
+        return self._motion.after if self._motion else np.empty((0, 2))
+
+    def just_began(self) -> bool:
+        """Whether the newest frame came too soon after the first for stars to have moved."""
+        return self._well_before() is None
+
+    def stand_still(self) -> bool:
+        """Whether most of the newest frame's brightest points have kept their pixels too long."""
+        from scipy.spatial import KDTree
+
+        before, places = self._well_before(), self._seen[-1][1].places[:_BRIGHTEST]
+        if not (before and len(before.places) and len(places)):
+            return False
+        return bool(np.median(KDTree(before.places).query(places)[0]) < STILL)
+
+    def _well_before(self) -> Starfield | None:
+        now = self._seen[-1][0]
+        old = (each for time, each in reversed(self._seen) if now - time >= PLAIN_MOTION)
+        return next(old, None)
 
     def seen_since(self, field: Starfield, taken: float) -> float | None:
         """Take the newest frame, taken at `taken` seconds. None if it shows no moving stars.
