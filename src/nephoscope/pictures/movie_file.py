@@ -50,7 +50,7 @@ def _gif(file: IO[bytes], size: tuple[int, int]) -> Iterator[Write]:
     """Pillow's own `save` would hold every picture in memory."""
 
     def write(picture: Image.Image) -> None:
-        indexed = picture.quantize(method=Image.Quantize.MAXCOVERAGE)
+        indexed = picture.quantize(method=Image.Quantize.FASTOCTREE)
         shown = {"duration": 1000 / FRAMES_A_SECOND, "include_color_table": True}
         file.writelines(GifImagePlugin.getdata(indexed, (0, 0), **shown))
 
