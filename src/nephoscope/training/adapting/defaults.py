@@ -4,7 +4,7 @@
 INIT_DEFAULTS = {
     "training": {
         "learning_rate": 1e-3,
-        "decoder_rate": 5,
+        "decoder_rate": 10,
         "average": 0.2,
         "min_epoch_images": 48,
         "batch_size": 8,
