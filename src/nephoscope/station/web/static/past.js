@@ -19,7 +19,7 @@ function spansOf({ verdicts }, end) {
 function listChanges(spans) {
   find("#changes table").replaceChildren(...spans.slice(-LISTED).reverse().map(({ from, to, kind, label }) =>
     html("tr", { class: `span ${kind}` },
-      html("td", {}, clock.format(from).slice(5, 16)), html("td", {}, duration(to - from)), html("td", {}, label))));
+      html("td", {}, clock.brief(from)), html("td", {}, duration(to - from)), html("td", {}, label))));
 }
 
 function outlookSeries(outlook) {
