@@ -29,6 +29,8 @@ def samples(
     if run + night + dataset > 1:
         raise NephoscopeError("Give only one of --run, --night and --dataset.")
     refuse_to_overwrite(folder, "empty it")
-    chosen = {write_run: run, write_night: night, write_dataset: dataset, write_samples: True}
-    next(write for write, asked in chosen.items() if asked)(folder)
+    if dataset:
+        write_dataset(folder)
+    else:
+        (write_run if run else write_night if night else write_samples)(folder)
     tell(f"Wrote sample skies to {folder}. They are rendered, not photographed.")
