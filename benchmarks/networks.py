@@ -8,11 +8,8 @@ import numpy as np
 import torch
 from common import seconds, skies, write_frames
 
-from nephoscope import SKY_TYPES
 from nephoscope.inference.model import open_session
-from nephoscope.networks.registry import build_network
-from nephoscope.networks.rep_block import fuse_blocks
-from nephoscope.networks.settings import NetworkSettings, Tasks
+from nephoscope.networks import create_network
 from nephoscope.training.data.batches import Examples, as_images, collate
 from nephoscope.training.data.corpus import gather
 from nephoscope.training.export import to_onnx
@@ -26,10 +23,8 @@ EPOCHS = 6
 
 @torch.no_grad()
 def fusion() -> None:
-    unfused = build_network(
-        NetworkSettings(arch="cloudrve", pretrained=False), Tasks(classes=SKY_TYPES)
-    )
-    fuse_blocks(fused := copy.deepcopy(unfused.eval()))
+    unfused = create_network("cloudrve").eval()
+    fused = copy.deepcopy(unfused).fuse()
     pixels = np.array(skies(None, 224)[3])[None]
     images = as_images(torch.from_numpy(pixels)).contiguous()
     sessions = [

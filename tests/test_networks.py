@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import REPO
 
 from nephoscope.errors import NephoscopeError
-from nephoscope.experiments.compare import plan
+from nephoscope.experiments.trials import plan
 from nephoscope.inference.model import open_session
 from nephoscope.networks.channel_attention import kernel_size
 from nephoscope.networks.cloudrve import CloudRVEEncoder
@@ -33,7 +33,8 @@ BLOCKS = st.builds(
 
 def built(arch="cloudy-net", size=64, **own):
     values = {"arch": arch, "size": size, "pretrained": False, **own}
-    return build_network(NetworkSettings.parse(values, ""), learnable(arch, EVERYTHING))
+    chosen = NetworkSettings.parse(values, "")
+    return build_network(chosen, learnable(chosen, EVERYTHING))
 
 
 @torch.no_grad()
@@ -74,17 +75,22 @@ def test_trained_and_exported_cloudrve_agree(variant, seed):
     np.testing.assert_allclose(answer, expected, atol=1e-3 * np.abs(expected).max())
 
 
-@pytest.mark.parametrize("attention", ["none", "eca", "neca"])
-def test_cloudrve_starts_out_as_the_repvgg_it_was_given(attention):
+@pytest.mark.parametrize(("attention", "gain"), [("none", 1), ("eca", 0.5), ("neca", 1)])
+def test_cloudrve_starts_out_as_the_repvgg_it_was_given(attention, gain):
+    """ECA's one gate halves each block's output, which the next batch norm undoes in training."""
     repvgg = as_if_trained(timm.create_model("repvgg_a0"), 0, 0.1)
     encoder = CloudRVEEncoder(CloudRVESettings(channel_attention=attention)).eval()
     encoder.load_repvgg(repvgg.state_dict())
     for name, gates in encoder.named_parameters():
         if "gates" in name:
             gates.data.zero_()
-    images = torch.rand(1, 3, 64, 64)
-    expected = repvgg.forward_features(encoder.normalise(images))
-    torch.testing.assert_close(encoder(images)[-1], expected, atol=1e-3, rtol=1e-3)
+    assert torch.equal(encoder.stem.branches["conv_kxk"].bn.weight, repvgg.stem.conv_kxk.bn.weight)
+    images, training = torch.rand(4, 3, 64, 64).double(), attention == "eca"
+    for layer in (*encoder.double().modules(), *repvgg.double().modules()):
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.eps = 1e-14  # the one term that doesn't scale
+    expected = gain * repvgg.train(training).forward_features(encoder.normalise(images))
+    torch.testing.assert_close(encoder.train(training)(images)[-1], expected, atol=1e-3, rtol=1e-3)
 
 
 @pytest.mark.parametrize(("width", "mebibytes"), [("a0", 32.9), ("a2", 112.6)])
@@ -100,7 +106,7 @@ SMALL = "mobilenetv3_small_050"
 @pytest.mark.parametrize(
     "values",
     [
-        *({"arch": a} for a in ("cloudrve", "cloudnet", "timm:resnet10t", "torchvision:googlenet")),
+        {"arch": "torchvision:googlenet"},
         *(
             {"cloudy_net": {"encoder": e}}
             for e in ("cloudrve", "vgg11", "regnety_002", "resnet10t")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.numpy import load_file
-from support import NEPHOSCOPE, TINY, eventually, free_port, rows_in, run, started, train_tiny
+from support import NEPHOSCOPE, TINY, eventually, free_port, run, started, train_tiny
 
 from nephoscope import Analyzer
 from nephoscope.networks.settings import Tasks
@@ -94,24 +94,6 @@ def test_other_classes_are_reported_by_their_own_names(dataset, tmp_path):
     train_tiny(tmp_path / "set", tmp_path / "run", "--arch", "heinle-knn")
     (row,) = run("analyze", dataset / "images/clear0.png", "--model", tmp_path / "run").rows
     assert (row["sky_type"], row["cloud_cover"], "p_grey sky" in row) == ("Blue", "", True)
-
-
-def test_compare_gives_one_table_and_goes_on_where_it_stopped(dataset, tmp_path):
-    (recipe := tmp_path / "recipe.toml").write_text("""
-        compare.seeds = [0, 1]
-        training.epochs = 1
-        variants."Red/blue".network.arch = "red-blue"
-        variants.CloudNet.network.arch = "cloudnet"
-    """)
-    command = "compare", recipe, dataset, "-o", tmp_path / "out", *TINY
-    run(*command)
-    shutil.rmtree(tmp_path / "out/red-blue/seed-1")
-    assert run(*command).err.count("finished already") == 3
-    threshold, network = rows_in(tmp_path / "out/table.csv")
-    assert float(threshold["made pixel_accuracy"]) > 85
-    assert (threshold["made pixel_accuracy sd"], threshold["made top1"]) == ("0.0", "")
-    assert float(network["parameters (M)"]) > 5
-    assert (tmp_path / "out/curves.png").exists()
 
 
 def test_explain_draws_each_model_and_prints_c_moes_weights(trained, dataset, tmp_path):

@@ -14,10 +14,26 @@ from nephoscope.version import __version__
 
 if TYPE_CHECKING:
     from nephoscope import climatology
+    from nephoscope import networks as networks  # not in __all__: a star import needs no torch
     from nephoscope.climatology import read_results
+    from nephoscope.datasets.api import DatasetReport, check
+    from nephoscope.evaluation.api import evaluate
+    from nephoscope.evaluation.schema import Scores
+    from nephoscope.sky.readings import Reading
+    from nephoscope.training.api import train
 
 #: Imported on first use, so that analysing a frame pays for none of them: each name's module.
-_LATE = {"climatology": "climatology", "read_results": "climatology"}
+_LATE = {
+    "DatasetReport": "datasets.api",
+    "Reading": "sky.readings",
+    "Scores": "evaluation.schema",
+    "check": "datasets.api",
+    "climatology": "climatology",
+    "evaluate": "evaluation.api",
+    "networks": "networks",
+    "read_results": "climatology",
+    "train": "training.api",
+}
 
 __all__ = [
     "CLEAR",
@@ -27,12 +43,18 @@ __all__ = [
     "Analyzer",
     "Camera",
     "Clock",
+    "DatasetReport",
     "NephoscopeError",
     "Observation",
+    "Reading",
+    "Scores",
     "__version__",
     "analyze",
+    "check",
     "climatology",
+    "evaluate",
     "read_results",
+    "train",
 ]
 
 
@@ -41,3 +63,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'nephoscope' has no attribute '{name}'")
     module = import_module(f"nephoscope.{_LATE[name]}")
     return module if name == _LATE[name] else getattr(module, name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LATE})

@@ -147,7 +147,11 @@ class Job:
         self, analyzer: Analyzer, frames: Sources | Timeline, stack: ExitStack
     ) -> Iterator[Analysed]:
         if self.scheduler is None:
-            return ordered_map(partial(self.pictures.analyse, analyzer), frames, self.workers)
+            return ordered_map(
+                partial(self.pictures.analyse, analyzer),
+                frames,
+                self.workers or analyzer.model.workers,
+            )
         with needs_extra("dask"):
             from nephoscope.batch.cluster import connected
         cluster = stack.enter_context(connected(self.scheduler, analyzer, self.pictures))

@@ -21,6 +21,7 @@ from nephoscope.frames.sources import OTHER_FILES
 from nephoscope.parallel import MAX_WORKERS
 from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.pipeline.columns import Row
+from nephoscope.pipeline.weather_log import describe_log
 from nephoscope.products.forecast.forecaster import LONG_GAP
 
 SOME_UNREADABLE, INTERRUPTED = 1, 130
@@ -45,6 +46,9 @@ def analyze(
     ] = None,
     forecast: options.Forecast = None,
     cloud_base: options.CloudBase = None,
+    weather: Annotated[
+        Path | None, Option(metavar="FILE", help="A CSV of readings, for a model that takes them.")
+    ] = None,
     model: options.Model = "bundled",
     camera: options.Camera = None,
     timezone: options.Timezone = None,
@@ -79,7 +83,11 @@ def analyze(
     if movie and output and movie.resolve() == output.resolve():
         raise NephoscopeError("--movie and -o need different names.")
     clock = Clock(timezone, time_format, clock_offset, start, interval)
-    analyzer = Analyzer(model, camera, clock=clock, forecast=forecast, cloud_base=cloud_base)
+    analyzer = Analyzer(
+        model, camera, clock=clock, forecast=forecast, cloud_base=cloud_base, weather=weather
+    )
+    for note in describe_log(analyzer.weather, analyzer.model.card.weather):
+        tell(note)
     job = Job(analyzer, sources, PictureFolders(masks, overlays, movie), workers, scheduler)
     try:
         if output is None:

@@ -30,9 +30,8 @@ def check(
     classes, covers = report.classes, report.cover
     if as_json:
         counts = {name: {k or "none": n for k, n in c.items()} for name, c in classes.items()}
-        found = {"faults": report.faults, "warnings": report.warnings}
-        notes = {"other_columns": report.other_columns}
-        print(json.dumps({"classes": counts, "cover": covers, **found, **notes}, indent=2))
+        notes = {name: getattr(report, name) for name in ("faults", "warnings", "other_columns")}
+        print(json.dumps({"classes": counts, "cover": covers, **notes}, indent=2))
         raise typer.Exit(not report.ok)
 
     show(f"{report.name}: {report.images} images, {report.masks} with a mask")

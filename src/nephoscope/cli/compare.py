@@ -25,13 +25,15 @@ def compare(
       nephoscope compare recipes/papers/cloudrve-ablation.toml MGCD/ -o ablation/
     """
     with needs_extra("train"):
-        from nephoscope.experiments.compare import plan, run_trials
+        from nephoscope.experiments.compare import run_trials
         from nephoscope.experiments.comparison import write_comparison
+        from nephoscope.experiments.trials import plan
         from nephoscope.training.recipe import read_recipe, with_assignments
 
     masks = {"datasets": options.dataset_settings(mask_values, datasets)}
     values = with_assignments(merged(read_recipe(recipe), masks), assignments or ())
     trials = plan(values, output, recipe)
     if run_trials(trials, datasets, TrainingProgress()):
-        show_table(write_comparison(trials, output))
+        for table in write_comparison(trials, output):
+            show_table(table)
         tell(f"Wrote table.md, table.csv and curves.png in {output}")

@@ -18,6 +18,10 @@ def explain(
         list[str] | None,
         Option("--model", metavar="M", help="A run or 'bundled'. Repeat it to compare models."),
     ] = None,
+    own: Annotated[
+        list[str] | None,
+        Option("--arch", metavar="MODULE:CLASS", help="Your own class, if a run is made of one."),
+    ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Draw where each level of a model looks for its sky type.
@@ -27,10 +31,13 @@ def explain(
       nephoscope explain a.jpg b.jpg --model runs/rve --model bundled -o heat.png
     """
     with needs_extra("train"):
+        from nephoscope.networks.own import import_class
         from nephoscope.training.explain import draw_explanations, explain_all
 
     if not overwrite:
         refuse_to_overwrite(output)
+    for arch in own or ():
+        import_class(arch)
     explanations = explain_all(images, models or ["bundled"])
     draw_explanations(explanations, output)
     for each in explanations:

@@ -1,12 +1,11 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from nephoscope.cli import options
 from nephoscope.cli.terminal import TrainingProgress
 from nephoscope.errors import needs_extra
-from nephoscope.settings import merged
 
 
 def train(
@@ -16,8 +15,8 @@ def train(
         str | None,
         Option(
             metavar="NAME",
-            help="cloudy-net (the default), cloudrve, cloudnet, heinle-knn, red-blue, "
-            "timm:NAME or torchvision:NAME.",
+            help="cloudy-net (the default), cloudrve, cloudnet, clouda, eff-swin-t, hmf, "
+            "heinle-knn, red-blue, timm:NAME, torchvision:NAME or your own module:Class.",
         ),
     ] = None,
     init: Annotated[
@@ -25,6 +24,14 @@ def train(
     ] = None,
     size: Annotated[int | None, Option(metavar="PX", help="The input's side.")] = None,
     epochs: Annotated[int | None, Option(metavar="N", help="30 unless set.")] = None,
+    weather: Annotated[
+        str | None,
+        Option(
+            metavar="COLUMNS",
+            help="Weather readings to take in, such as temperature,humidity. 'all' is those two, "
+            "pressure and wind speed, as far as the datasets have them.",
+        ),
+    ] = None,
     recipe: Annotated[Path | None, Option(metavar="FILE", help="Settings in TOML.")] = None,
     assignments: options.Assignments = None,
     mask_values: options.MaskValues = None,
@@ -35,24 +42,24 @@ def train(
     Examples:
       nephoscope train my-masks/ --init bundled -o runs/my-camera
       nephoscope train MGCD/ --arch cloudrve --size 128 --epochs 40 -o runs/rve
+      nephoscope train MGCD/ --weather all -o runs/fused
       nephoscope train MGCD/ --recipe recipes/papers/cloudy-net.toml -o runs/y --resume
     """
     with needs_extra("train"):
-        from nephoscope.training import run
-        from nephoscope.training.recipe import read_recipe, with_assignments
-        from nephoscope.training.run_folder import RunFolder
-        from nephoscope.training.start import complete_recipe
+        from nephoscope.training import api
+        from nephoscope.training.recipe import with_assignments
 
-    def stated(**values: Any) -> dict[str, Any]:
-        return {key: value for key, value in values.items() if value is not None}
-
-    flags = stated(
+    masks = {"datasets": options.dataset_settings(mask_values, datasets)}
+    api.train(
+        datasets,
+        output,
+        arch=arch,
         init=init,
-        network=stated(arch=arch, size=size),
-        training=stated(epochs=epochs),
-        datasets=options.dataset_settings(mask_values, datasets),
+        size=size,
+        epochs=epochs,
+        weather=weather,
+        recipe=recipe,
+        settings=with_assignments(masks, assignments or ()),
+        resume=resume,
+        progress=TrainingProgress(),
     )
-    values = RunFolder(output).stored_recipe() if resume else {}
-    values = merged(merged(values, read_recipe(recipe) if recipe else {}), flags)
-    complete = complete_recipe(with_assignments(values, assignments or ()), recipe or "Settings")
-    run.train(complete, datasets, output, TrainingProgress(), resume)

@@ -54,7 +54,7 @@ class WeatherTables:
 
     def read(self, names: Collection[str]) -> dict[Path, Weather]:
         """By image. One that no table lists is left out."""
-        found = {}
+        found: dict[Path, Weather] = {}
         for table in self._tables if names else ():
             columns = Columns(table.header, names, table.path)
             found |= {image: columns.read(line, cells) for image, line, cells in table.rows}

@@ -62,7 +62,7 @@ def judge(analyzer: Analyzer, dataset: Dataset, samples: Sequence[Sample]) -> It
     def verdict(sample: Sample) -> Verdict:
         frame = load_frame(sample.image, model.card.size)
         given = weather.get(sample.image, {})
-        sky = analyzer.analyze(frame, str(sample.image))
+        sky = analyzer.analyze(frame, str(sample.image), weather=given if readings else None)
         label = spelling.get(named.casefold(), named) if (named := type_of(sample)) else None
         pixels = cover = None
         if sample.mask and "mask" in model.outputs:

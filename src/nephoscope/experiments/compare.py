@@ -1,89 +1,92 @@
-"""Variants times seeds from one recipe: each trained, then scored on `test`."""
+"""Each trial trained, at the learning rate that its search chose, and scored on `test`."""
 
-import json
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import shutil
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
-
-from pydantic import Field
 
 from nephoscope.errors import DatasetError, NephoscopeError
 from nephoscope.evaluation.evaluate import can_score, evaluate_samples
 from nephoscope.evaluation.schema import Scores
-from nephoscope.files import refuse_to_overwrite, write_json
+from nephoscope.experiments.trials import SEARCH_FORMAT, Search, Trial
+from nephoscope.files import write_json
 from nephoscope.pipeline.analyzer import Analyzer
-from nephoscope.settings import Settings, merged
-from nephoscope.training.data.corpus import Corpus
-from nephoscope.training.hardware import is_first_process
+from nephoscope.training.data.corpus import Corpus, gather
+from nephoscope.training.hardware import is_first_process, wait_for_everyone
 from nephoscope.training.progress import Progress
 from nephoscope.training.recipe import Recipe
-from nephoscope.training.run import train
+from nephoscope.training.run import train_on
 from nephoscope.training.run_folder import RunFolder
-from nephoscope.training.start import complete_recipe
-
-MAX_RUNS = 1000
-
-
-class CompareSettings(Settings):
-    seeds: Annotated[tuple[Annotated[int, Field(ge=0)], ...], Field(min_length=1)] = (0, 1, 2)
-    #: Each seed draws its own split too.
-    resplit: bool = False
-
-
-@dataclass(frozen=True)
-class Trial:
-    variant: str
-    seed: int
-    recipe: Recipe
-    run: RunFolder
-
-    @property
-    def scores_file(self) -> Path:
-        return self.run.path / "test-scores.json"
-
-    def scores(self) -> dict[str, Scores]:
-        """By dataset."""
-        scores: dict[str, Scores] = json.loads(self.scores_file.read_bytes())
-        return scores
-
-
-def plan(values: Mapping[str, Any], folder: Path, source: object) -> list[Trial]:
-    """Seed by seed, so that a comparison cut short is still even. Checks every variant first."""
-    base = dict(values)
-    settings = CompareSettings.parse(base.pop("compare", {}), f"{source}, [compare]")
-    variants = base.pop("variants", None)
-    tables = isinstance(variants, dict) and all(isinstance(v, dict) for v in variants.values())
-    if not (variants and tables):
-        raise NephoscopeError(f"{source} needs a [variants.NAME] table for each thing to compare.")
-    if len(variants) * len(settings.seeds) > MAX_RUNS:
-        raise NephoscopeError(f"{source} asks for more than {MAX_RUNS} runs.")
-    folders = {name: re.sub(r"[^\w+]+", "-", name).strip("-").lower() for name in variants}
-    if len(set(folders.values()) - {""}) < len(variants):
-        raise NephoscopeError(f"{source}: variants' names must differ in their letters or digits.")
-    trials = []
-    for seed in dict.fromkeys(settings.seeds):
-        seeded = {"training": {"seed": seed}, "split": {"seed": seed} if settings.resplit else {}}
-        for name, changes in variants.items():
-            chosen = merged(merged(base, changes), {"name": name, **seeded})
-            recipe = complete_recipe(chosen, f"{source}, variant '{name}'")
-            run = RunFolder(folder / folders[name] / f"seed-{seed}")
-            run.check_usable(recipe, resume=True)
-            trials.append(Trial(name, seed, recipe, run))
-    if not any(folder.glob("*/seed-*/run.json")):
-        refuse_to_overwrite(folder, "one that holds an earlier comparison")
-    return trials
+from nephoscope.training.trainer import Diverged, merit
 
 
 def run_trials(trials: Sequence[Trial], datasets: Sequence[Path], progress: Progress) -> bool:
     """Whatever is finished already is kept. True in the process that holds the scores."""
+    latest: dict[str, Corpus] = {}
+
+    def corpus_of(recipe: Recipe) -> Corpus:
+        key = repr((recipe.datasets, recipe.split, recipe.adapts))
+        if key not in latest:
+            latest.clear()
+            latest[key] = gather(datasets, recipe.datasets, recipe.split, recipe.adapts)
+        return latest[key]
+
     for number, trial in enumerate(trials, 1):
+        if search := trial.search:
+            first = next(each for each in trials if each.variant == search.variant)
+            if search.chosen() is None:
+                _try_rates(search, first, corpus_of(first.recipe), progress)
+            _keep_best(search, first)
         progress.say(f"Run {number} of {len(trials)}: {trial.variant}, seed {trial.seed}")
-        corpus = train(trial.recipe, datasets, trial.run.path, progress, resume=True)
+        corpus = corpus_of(trial.recipe)
+        train_on(corpus, trial.tuned().recipe, trial.run, progress)
         if is_first_process() and not trial.scores_file.exists():
             write_json(trial.scores_file, _test_scores(Analyzer(trial.run.model), corpus))
     return is_first_process()
+
+
+def _attempt(search: Search, rate: float | None) -> RunFolder:
+    return RunFolder(search.file.with_name(f"rate-{rate}"))
+
+
+def _try_rates(search: Search, trial: Trial, corpus: Corpus, progress: Progress) -> None:
+    """These runs are not exported, and never see `test`."""
+    merits: dict[float, float] = {}
+    for rate in search.rates:
+        progress.say(f"Search: {trial.variant}, learning rate {rate:g}")
+        recipe, run = trial.at_rate(rate).recipe, _attempt(search, rate)
+        run.check_usable(recipe, resume=True)
+        try:
+            train_on(corpus, recipe, run, progress, export=False)
+        except Diverged:
+            progress.say("It diverged.")
+            continue
+        record = run.record()
+        if (found := merit(record["history"][record["kept_epoch"] - 1])) is None:
+            raise DatasetError(
+                "No 'val' image is there to choose a learning rate on. Add some, or add "
+                "--set 'compare.learning_rates=[]' and choose another folder."
+            )
+        merits[rate] = found
+    if not merits:
+        raise NephoscopeError(f"{trial.variant} diverged at each of compare.learning_rates.")
+    if is_first_process():
+        tried = {"learning_rates": search.rates, "val": [merits.get(r) for r in search.rates]}
+        best = max(merits, key=merits.__getitem__)
+        write_json(search.file, {"format": SEARCH_FORMAT, **tried, "chosen": best})
+        at_end = best in (search.rates[0], search.rates[-1])
+        progress.say(f"Chose {best:g} for {trial.variant}{', an end of the grid' * at_end}.")
+    wait_for_everyone()
+
+
+def _keep_best(search: Search, trial: Trial) -> None:
+    """The best attempt becomes the trial's run, and the others go."""
+    if is_first_process():
+        best = _attempt(search, search.chosen())
+        if best.stored_recipe() and not trial.run.path.exists():
+            best.path.rename(trial.run.path)
+        for rate in search.rates:
+            shutil.rmtree(_attempt(search, rate).path, ignore_errors=True)
+    wait_for_everyone()
 
 
 def _test_scores(analyzer: Analyzer, corpus: Corpus) -> dict[str, Scores]:

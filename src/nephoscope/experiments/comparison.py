@@ -4,20 +4,25 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
 
-from nephoscope.evaluation.scores import headline
-from nephoscope.experiments.compare import Trial
+from nephoscope.evaluation.scores import TABULATED, headline
+from nephoscope.experiments.trials import Trial
 from nephoscope.files import replacing
 from nephoscope.inference.model import Model
+from nephoscope.networks.registry import FITTED
 from nephoscope.pictures.charts import curves_chart, save_chart
 from nephoscope.spreadsheet import write_table
 
 TIMED_FRAMES = 15
 CURVES = ("loss", "train_top1", "val_top1", "val_pixel_accuracy")
 COSTS = ("parameters (M)", "file (MB)", "ms a frame")
+RATE = "learning rate"
+
+Table = list[list[str]]
 
 
 def milliseconds_per_frame(model: Model) -> float:
@@ -42,32 +47,48 @@ def _mean_and_spread(values: Sequence[float]) -> list[float | None]:
     return [round(statistics.mean(values), 2) if values else None, spread]
 
 
-def write_comparison(trials: Sequence[Trial], folder: Path) -> list[list[str]]:
-    """Gives the table that it wrote: scores in percent, as mean and deviation over seeds."""
+def write_comparison(trials: Sequence[Trial], folder: Path) -> list[Table]:
+    """Scores in percent, as mean and deviation over seeds. Gives the table in narrower parts."""
     variants: dict[str, list[Trial]] = defaultdict(list)
     measures: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    parts: dict[str, dict[str, str]] = defaultdict(dict)
     for trial in trials:
         variants[trial.variant].append(trial)
-        for dataset, scores in trial.scores().items():
-            for name, value in headline(scores).items():
+        for (dataset, scores), (kind, names) in product(trial.scores().items(), TABULATED.items()):
+            for name, value in headline(scores, {kind: names}).items():
                 measures[f"{dataset} {name}"][trial.variant].append(100 * value)
+                parts[f"{dataset} {kind}s"][f"{dataset} {name}"] = name
 
-    exact: list[list[str | float | None]] = [
-        ["variant", "seeds", *(name + end for name in measures for end in ("", " sd")), *COSTS]
-    ]
-    readable = [["variant", "seeds", *measures, *COSTS]]
+    spreads = (name + end for name in measures for end in ("", " sd"))
+    exact: list[list[str | float | None]] = [["variant", "seeds", *spreads, *COSTS, RATE]]
+    readable = [["variant", "seeds", *measures, *COSTS, RATE]]
     for variant, runs in variants.items():
-        pairs, costs = [_mean_and_spread(m[variant]) for m in measures.values()], _costs(runs[0])
-        exact.append([variant, len(runs), *(value for pair in pairs for value in pair), *costs])
+        pairs = [_mean_and_spread(each[variant]) for each in measures.values()]
+        costs, rate = _costs(runs[0]), _rate(runs[0])
+        exact.append([variant, len(runs), *chain(*pairs), *costs, rate])
         cells = [" ± ".join(f"{v:.1f}" for v in pair if v is not None) or "-" for pair in pairs]
-        readable.append([variant, str(len(runs)), *cells, *(f"{cost:.1f}" for cost in costs)])
+        cells += [*(f"{cost:.1f}" for cost in costs), f"{rate:g}" if rate else "-"]
+        readable.append([variant, str(len(runs)), *cells])
     write_table(folder / "table.csv", exact)
     lines = [readable[0], ["---"] * len(readable[0]), *readable[1:]]
     with replacing(folder / "table.md") as draft:
         text = "".join(f"| {' | '.join(c.replace('|', '/') for c in row)} |\n" for row in lines)
         draft.write_text(text, encoding="utf-8")
     _draw_curves(trials, folder / "curves.png")
-    return readable
+    parts["variant"] = {name: name for name in ("seeds", *COSTS, RATE)}
+    return [_part(readable, title, columns) for title, columns in parts.items()]
+
+
+def _part(table: Table, title: str, columns: dict[str, str]) -> Table:
+    """`columns` under their short titles, in the rows that have any of them."""
+    places = [table[0].index(name) for name in columns]
+    rows = ([row[0], *(row[place] for place in places)] for row in table[1:])
+    return [[title, *columns.values()], *(row for row in rows if set(row[1:]) != {"-"})]
+
+
+def _rate(trial: Trial) -> float | None:
+    recipe = trial.tuned().recipe
+    return None if recipe.network.arch in FITTED else recipe.training.learning_rate
 
 
 def _draw_curves(trials: Sequence[Trial], path: Path) -> None:

@@ -20,7 +20,9 @@ class RedBlueThreshold(FittedNetwork):
         super().__init__()
         self.threshold = threshold
 
-    def forward(self, images: Tensor, segment: int | None = None) -> Outputs:
+    def forward(
+        self, images: Tensor, segment: int | None = None, weather: Tensor | None = None
+    ) -> Outputs:
         cloud = (images[:, 0] - self.threshold * images[:, 2]) * 20
         no_sky = (BLACK - images.amax(1)) * 2000
         return {"mask": torch.stack([no_sky, -cloud, cloud], 1)}
@@ -79,7 +81,9 @@ class HeinleNeighbours(FittedNetwork):
         self.votes = torch.empty(state_dict["votes"].shape)
         return super().load_state_dict(state_dict, *args, **options)
 
-    def forward(self, images: Tensor, segment: int | None = None) -> Outputs:
+    def forward(
+        self, images: Tensor, segment: int | None = None, weather: Tensor | None = None
+    ) -> Outputs:
         span = self.features.amax(0) - self.features.amin(0) + 1e-6
         gaps = (heinle_features(images, self.threshold)[:, None] - self.features) / span
         count = min(self.neighbours, self.features.shape[0])

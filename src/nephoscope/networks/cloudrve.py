@@ -7,7 +7,8 @@ from torch import Tensor, nn
 
 from nephoscope.networks.base import Normalise, Outputs, SkyNetwork
 from nephoscope.networks.rep_block import RepBlock
-from nephoscope.networks.settings import CloudRVESettings, NetworkSettings
+from nephoscope.networks.settings import CloudRVESettings, NetworkSettings, Tasks
+from nephoscope.networks.weather import WeatherFusion
 
 WIDTH_MULTIPLIERS = {"a0": (0.75, 2.5), "a1": (1.0, 2.5), "a2": (1.5, 2.75)}
 BLOCKS_PER_STAGE = (2, 4, 14, 1)
@@ -20,7 +21,6 @@ class CloudRVEEncoder(nn.Module):
 
     def __init__(self, settings: CloudRVESettings) -> None:
         super().__init__()
-        self.settings = settings
         a, b = WIDTH_MULTIPLIERS[settings.width]
         self.channels = tuple(int(c) for c in (min(64, 64 * a), 64 * a, 128 * a, 256 * a, 512 * b))
         self.normalise = Normalise()
@@ -52,7 +52,7 @@ class CloudRVEEncoder(nn.Module):
 
     @torch.no_grad()
     def load_repvgg(self, weights: Mapping[str, Tensor]) -> None:
-        """Take over timm's RepVGG of the same width, so as to compute what it computes."""
+        """Take over timm's RepVGG of the same width. The extra branch starts at zero."""
         for path, block in self.named_modules():
             if not isinstance(block, RepBlock):
                 continue
@@ -67,25 +67,26 @@ class CloudRVEEncoder(nn.Module):
                 branch.load_state_dict(
                     {key: weights[f"{path}.{name}.{there}"] for key, there in theirs.items()}
                 )
-            if self.settings.channel_attention == "eca":
-                # One gate starts at a half; NECA's two add up to one.
-                for name, parameter in block.branches.named_parameters():
-                    if ".bn." in name:
-                        parameter.mul_(2)
 
 
 class CloudRVE(SkyNetwork):
     type_layer = "classifier"
 
-    def __init__(self, encoder: CloudRVEEncoder, settings: NetworkSettings, classes: int) -> None:
+    def __init__(self, encoder: CloudRVEEncoder, settings: NetworkSettings, tasks: Tasks) -> None:
         super().__init__()
         self.encoder = encoder
         self.dropout = nn.Dropout(settings.dropout)
-        self.classifier = nn.Linear(encoder.channels[-1], classes)
+        self.classifier = nn.Linear(width := encoder.channels[-1], len(tasks.classes))
+        self.weather = WeatherFusion(tasks.weather, width) if tasks.weather else None
         self.heat_layers = {
             f"stride {stride}": stage
             for stride, stage in zip(encoder.strides[1:], encoder.stages, strict=True)
         }
 
-    def forward(self, images: Tensor, segment: int | None = None) -> Outputs:
-        return {"type": self.classifier(self.dropout(self.encoder(images)[-1].mean((2, 3))))}
+    def forward(
+        self, images: Tensor, segment: int | None = None, weather: Tensor | None = None
+    ) -> Outputs:
+        summary = self.encoder(images)[-1].mean((2, 3))
+        if self.weather is not None:
+            summary = self.weather(summary, weather)
+        return {"type": self.classifier(self.dropout(summary))}

@@ -9,6 +9,7 @@ from nephoscope.networks.encoders import build_encoder
 from nephoscope.networks.level_fusion import LevelFusion
 from nephoscope.networks.settings import NetworkSettings, Tasks
 from nephoscope.networks.stem import brightened
+from nephoscope.networks.weather import WeatherFusion
 
 
 class CloudYNet(SkyNetwork):
@@ -27,18 +28,22 @@ class CloudYNet(SkyNetwork):
         if self.fusion is not None:
             self.dropout = nn.Dropout(settings.dropout)
             self.classifier = nn.Linear(own.token_width, len(tasks.classes))
+            self.weather = WeatherFusion(tasks.weather, own.token_width) if tasks.weather else None
             self.heat_layers = {
                 f"stride {stride}": level.get_submodule("block")
                 for stride, level in zip(self.fusion.strides, self.fusion.compress, strict=True)
             }
 
-    def forward(self, images: Tensor, segment: int | None = None) -> Outputs:
+    def forward(
+        self, images: Tensor, segment: int | None = None, weather: Tensor | None = None
+    ) -> Outputs:
         images = brightened(images) if self.brightens else images
         maps = dict(zip(self.encoder.strides, self.encoder(images), strict=True))
         outputs = {}
         if self.fusion is not None:
             summary = self.fusion(maps)
-            outputs["type"] = self.classifier(self.dropout(summary))
+            informed = summary if self.weather is None else self.weather(summary, weather)
+            outputs["type"] = self.classifier(self.dropout(informed))
             if self.training:  # for a teacher to shape
                 outputs["summary"] = summary
         if self.daylight is not None:

@@ -39,8 +39,8 @@ class SelfAttention(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         projected = self.project(self.norm(tokens)).unflatten(2, (3, self.heads, -1))
         query, key, value = projected.permute(2, 0, 3, 1, 4).unbind(0)
-        attention = (query @ key.transpose(2, 3) * query.shape[-1] ** -0.5).softmax(-1)
-        joined: Tensor = self.join((attention @ value).transpose(1, 2).flatten(2))
+        attended = functional.scaled_dot_product_attention(query, key, value)
+        joined: Tensor = self.join(attended.transpose(1, 2).flatten(2))
         return tokens + joined
 
 

@@ -5,46 +5,84 @@ from collections.abc import Callable
 from nephoscope.errors import NephoscopeError
 from nephoscope.networks.base import SkyNetwork
 from nephoscope.networks.classical import HeinleNeighbours, RedBlueThreshold
-from nephoscope.networks.classifiers import cloudnet, timm_classifier, torchvision_classifier
+from nephoscope.networks.classifiers import (
+    clouda,
+    cloudnet,
+    timm_classifier,
+    torchvision_classifier,
+)
 from nephoscope.networks.cloudrve import CloudRVE
 from nephoscope.networks.cloudy_net import CloudYNet
+from nephoscope.networks.eff_swin import EffSwin
 from nephoscope.networks.encoders import cloudrve_encoder
+from nephoscope.networks.hmf import HierarchicalFusion
+from nephoscope.networks.own import OwnNetwork, takes_weather
 from nephoscope.networks.settings import NetworkSettings, Tasks
 
 ARCHITECTURES: dict[str, Callable[[NetworkSettings, Tasks], SkyNetwork]] = {
     "cloudy-net": CloudYNet,
-    "cloudrve": lambda s, tasks: CloudRVE(cloudrve_encoder(s), s, len(tasks.classes)),
-    "cloudnet": lambda s, tasks: cloudnet(s, len(tasks.classes)),
+    "cloudrve": lambda s, tasks: CloudRVE(cloudrve_encoder(s), s, tasks),
+    "cloudnet": cloudnet,
+    "clouda": clouda,
+    "eff-swin-t": EffSwin,
+    "hmf": HierarchicalFusion,
     "heinle-knn": lambda s, tasks: HeinleNeighbours(
         len(tasks.classes), s.neighbours, s.red_blue_threshold
     ),
     "red-blue": lambda s, tasks: RedBlueThreshold(s.red_blue_threshold),
 }
 LIBRARIES = {"timm": timm_classifier, "torchvision": torchvision_classifier}
+#: These descend no gradient, so they have no learning rate.
+FITTED = ("heinle-knn", "red-blue")
+WITH_WEATHER = ("cloudy-net", "cloudrve", "hmf")
 
 
-def learnable(arch: str, labelled: Tasks) -> Tasks:
-    """The part of what a dataset labels that `arch` can learn."""
+def is_own(arch: str) -> bool:
+    """Whether it is a user's `module:Class`."""
+    return arch.rpartition(":")[0] not in ("", *LIBRARIES)
+
+
+def fuses_weather(arch: str) -> bool:
+    return takes_weather(arch) if is_own(arch) else arch in WITH_WEATHER
+
+
+def learnable(settings: NetworkSettings, labelled: Tasks) -> Tasks:
+    """The part of what a dataset labels that the network can learn."""
+    arch = settings.arch
+    weather = labelled.weather if labelled.classes and fuses_weather(arch) else ()
     if arch == "cloudy-net":
-        return labelled
+        return labelled.model_copy(update={"weather": weather})
     if arch == "red-blue":
         return Tasks(masks=True)
+    if is_own(arch):
+        offline = settings.model_copy(update={"pretrained": False})
+        outputs = OwnNetwork(offline, labelled.model_copy(update={"weather": weather})).outputs
+        classes = labelled.classes if "type" in outputs else ()
+        return Tasks(classes=classes, masks="mask" in outputs, weather=weather)
     if not labelled.classes:
         raise NephoscopeError(f"'{arch}' learns sky types, and no training image has a label.")
-    return Tasks(classes=labelled.classes)
+    return Tasks(classes=labelled.classes, weather=weather)
 
 
 def build_network(settings: NetworkSettings, tasks: Tasks) -> SkyNetwork:
-    """`arch` is one of ours, `torchvision:NAME`, or a timm name with or without `timm:`."""
+    """`arch` is one of ours, `module:Class`, `torchvision:NAME`, or a timm name, `timm:` or not."""
+    network = _build(settings, tasks)
+    network.classes, network.readings, network.size = tasks.classes, tasks.weather, settings.size
+    return network
+
+
+def _build(settings: NetworkSettings, tasks: Tasks) -> SkyNetwork:
     if settings.arch in ARCHITECTURES:
         return ARCHITECTURES[settings.arch](settings, tasks)
+    if is_own(settings.arch):
+        return OwnNetwork(settings, tasks)
     library, _, name = settings.arch.rpartition(":")
     try:
         return LIBRARIES[library or "timm"](name, settings, len(tasks.classes))
-    except (KeyError, NephoscopeError) as error:
-        if isinstance(error, NephoscopeError) and error.__cause__:
+    except NephoscopeError as error:
+        if error.__cause__:
             raise
         raise NephoscopeError(
             f"No architecture is named '{settings.arch}'. Choose from {', '.join(ARCHITECTURES)}, "
-            "timm:NAME and torchvision:NAME."
+            "timm:NAME, torchvision:NAME and your own module:Class."
         ) from None

@@ -76,10 +76,3 @@ class RepBlock(nn.Module):
         fused = nn.Conv2d(kernel.shape[1], kernel.shape[0], 3, self.stride, 1)
         fused.weight, fused.bias = nn.Parameter(kernel), nn.Parameter(bias)
         self.branches = nn.ModuleDict({"fused": fused})
-
-
-def fuse_blocks(network: nn.Module) -> None:
-    """Re-parameterise every CloudRVE block in `network`, in place."""
-    for module in list(network.modules()):
-        if isinstance(module, RepBlock):
-            module.fuse()

@@ -1,10 +1,11 @@
 """What can be chosen about a network. Every ablation of both papers is a value here."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from nephoscope.settings import Settings
+from nephoscope.sky.readings import Reading
 
 
 class CloudRVESettings(Settings):
@@ -46,21 +47,41 @@ class CloudYNetSettings(Settings):
         return self
 
 
+class HMFSettings(Settings):
+    encoder: str = "resnet50.a1_in1k"
+
+
 class NetworkSettings(Settings):
     arch: str = "cloudy-net"
     size: Annotated[int, Field(ge=32, le=2048)] = 224
     pretrained: bool = True
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    #: The weather readings to take in, by column. `true` is those of MGCD's four that the data has.
+    weather: bool | tuple[str, ...] = False
     cloudy_net: CloudYNetSettings = CloudYNetSettings()
     cloudrve: CloudRVESettings = CloudRVESettings()
+    hmf: HMFSettings = HMFSettings()
+    #: Keyword arguments for a user's own class.
+    options: dict[str, Any] = Field(default_factory=dict)
     neighbours: PositiveInt = 3
     red_blue_threshold: Annotated[float, Field(gt=0)] = 0.74
 
+    @field_validator("weather", mode="before")
+    @classmethod
+    def _as_typed(cls, value: object) -> object:
+        """A command line gives `all`, or names with commas between."""
+        if not isinstance(value, str):
+            return value
+        names = tuple(filter(None, map(str.strip, value.split(","))))
+        return {"all": True, "none": False}.get(value.lower(), names)
+
 
 class Tasks(Settings):
-    """What the training labels give a network ground to report."""
+    """What the training labels give a network ground to report, and the readings it takes."""
 
     classes: tuple[str, ...] = ()
     masks: bool = False
     daylight: bool = False
     lens_obscured: bool = False
+    #: Inputs beside the picture, in order.
+    weather: tuple[Reading, ...] = ()

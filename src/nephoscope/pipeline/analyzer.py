@@ -18,14 +18,17 @@ from nephoscope.frames.zones import Moment
 from nephoscope.inference.model import Model, ModelName
 from nephoscope.parallel import ordered_map
 from nephoscope.pipeline.columns import column_names
+from nephoscope.pipeline.notebook import overlay_drawer
 from nephoscope.pipeline.observation import Observation
 from nephoscope.pipeline.observe import observe
 from nephoscope.pipeline.run import Run
+from nephoscope.pipeline.weather_log import WeatherLog, as_stated, describe_missing
 from nephoscope.products.forecast.forecaster import Outlook, parse_leads
 from nephoscope.products.points import STAR_SIDE
 from nephoscope.products.scene import Scene
 from nephoscope.products.stars import is_dark
 from nephoscope.profiles.camera import HOW_TO_ORIENT, Camera
+from nephoscope.sky.readings import Weather
 
 #: Metres. A lower one was probably given in kilometres.
 LOWEST_BASE, HIGHEST_BASE = 20, 20_000
@@ -41,6 +44,8 @@ class Analyzer:
     `forecast` lists leads in minutes, such as (2, 5, 10, 15), and needs an oriented profile.
     `analyze_many` and `follow` then give motion and forecasts; one frame alone has none.
     `cloud_base`, in metres above the camera, turns the motion into metres a second.
+
+    `weather` is a CSV of readings by time, for a model that takes them.
     """
 
     def __init__(
@@ -51,6 +56,7 @@ class Analyzer:
         clock: Clock | None = None,
         forecast: str | int | Iterable[int] | None = None,
         cloud_base: float | None = None,
+        weather: str | os.PathLike[str] | WeatherLog | None = None,
     ) -> None:
         self.camera = Camera.load(Path(camera)) if isinstance(camera, str | os.PathLike) else camera
         clock = clock or Clock()
@@ -61,6 +67,9 @@ class Analyzer:
         self.forecast = () if forecast is None else parse_leads(forecast)
         self.cloud_base = cloud_base
         self._check_forecast()
+        if isinstance(weather, str | os.PathLike):
+            weather = WeatherLog(Path(weather), self.model.card.weather, self.clock.zone)
+        self.weather = weather
         classes, has_speed = self.model.card.classes, cloud_base is not None
         self.columns = column_names(classes, self._regions, self.forecast, has_speed)
 
@@ -89,31 +98,48 @@ class Analyzer:
             self.clock,
             self.forecast or None,
             self.cloud_base,
+            self.weather,
         )
 
     def analyze(
-        self, source: Source, path: str | None = None, dated: bool = True, time: Time | None = None
+        self,
+        source: Source,
+        path: str | None = None,
+        dated: bool = True,
+        time: Time | None = None,
+        weather: Weather | None = None,
     ) -> Observation:
         """Analyse a file, bytes, a Pillow image or an RGB array.
 
         `path` names it in the row; unless `dated` is false, a time in that name is the frame's.
         `time`, a datetime or ISO 8601 text, wins over any that the frame has. With no zone of its
-        own, it is in the camera's.
+        own, it is in the camera's. `weather` gives its readings by name, in place of the CSV's.
         A broken picture raises nothing: its observation is `unreadable`, with the cause.
         """
-        return self.look(source, path, dated, time)[0]
+        return self.look(source, path, dated, time, weather)[0]
 
     def look(
-        self, source: Source, path: str | None = None, dated: bool = True, time: Time | None = None
+        self,
+        source: Source,
+        path: str | None = None,
+        dated: bool = True,
+        time: Time | None = None,
+        weather: Weather | None = None,
     ) -> tuple[Observation, Scene | None]:
         """As `analyze`, and also the scene, unless the frame is unreadable."""
         if path is None and isinstance(source, str | os.PathLike):
             path = os.fspath(source)
         moment = None if time is None else self.clock.at(time)
-        return self._look(lambda: source, path, path if dated else None, moment)
+        stated = None if weather is None else as_stated(weather, self.model.card.weather)
+        return self._look(lambda: source, path, path if dated else None, moment, stated)
 
     def _look(
-        self, read: Callable[[], Source], path: str | None, name: str | None, moment: Moment | None
+        self,
+        read: Callable[[], Source],
+        path: str | None,
+        name: str | None,
+        moment: Moment | None,
+        weather: Weather | None = None,
     ) -> tuple[Observation, Scene | None]:
         """Unless `moment` is given, the time is that in `name` or in the frame."""
         try:
@@ -123,8 +149,15 @@ class Analyzer:
         except UnreadableFrame as error:
             placed = self._placed(path, moment or self.clock.read(name))
             return replace(placed, status="unreadable", detail=str(error)), None
-        placed = self._placed(path, moment or self.clock.read(name, frame))
-        scene = Scene.of(frame, placed.time, self.camera, self.model)
+        moment = moment or self.clock.read(name, frame)
+        if weather is None:
+            weather = self.weather.at(moment) if self.weather else {}
+        scene = Scene.of(frame, moment.time, self.camera, self.model, weather)
+        lacking = describe_missing(weather, self.model.card.weather)
+        detail = "; ".join(filter(None, (moment.doubt, *lacking))) or None
+        placed = replace(
+            self._placed(path, moment), detail=detail, draw_overlay=overlay_drawer(scene)
+        )
         return observe(scene, placed), scene
 
     def _detail(self, name: str | None, moment: Moment | None) -> int:
@@ -145,6 +178,7 @@ class Analyzer:
         """
         if isinstance(sources, str | bytes | os.PathLike):
             sources = [sources]
+        workers = workers or self.model.workers
         if self.forecast:
             return self._in_time_order([_path_of(each) for each in sources], workers)
         return ordered_map(self._analyze_found, _frames_of(sources), workers)

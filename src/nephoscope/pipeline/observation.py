@@ -5,6 +5,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, Self
 
+from PIL import Image
+
+from nephoscope.pictures.overlay import encoded
 from nephoscope.pipeline.columns import Row, column_names, split_lead
 from nephoscope.products.forecast.forecaster import Outlook
 from nephoscope.products.forecast.snapshot import Snapshot
@@ -60,7 +63,9 @@ class Observation:
     draw_mask: Callable[[tuple[int, int]], Pixels] | None = field(
         default=None, repr=False, compare=False
     )
-
+    draw_overlay: Callable[["Observation"], Image.Image] | None = field(
+        default=None, repr=False, compare=False
+    )
     measure_cover: Callable[[Target], float | None] | None = field(
         default=None, repr=False, compare=False
     )
@@ -112,7 +117,11 @@ class Observation:
 
     def without_mask(self) -> Self:
         """The row alone, small enough to keep by the thousand or to send between machines."""
-        return replace(self, draw_mask=None, measure_cover=None)
+        return replace(self, draw_mask=None, measure_cover=None, draw_overlay=None)
+
+    def _repr_png_(self) -> bytes | None:
+        """A notebook shows this: the frame with its mask drawn on."""
+        return encoded(self.draw_overlay(self), "PNG") if self.draw_overlay else None
 
     def summary(self) -> str:
         """A few words, for a caption."""

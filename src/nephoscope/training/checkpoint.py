@@ -4,17 +4,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from nephoscope.settings import Settings
-from nephoscope.training.weights import State, load_tensors, save_tensors
+from torch import nn
 
-CHECKPOINT_FORMAT = 1
+from nephoscope.networks.weights import State, load_tensors, save_tensors
+from nephoscope.settings import Settings
+from nephoscope.training.recipe import TrainingSettings
+
+CHECKPOINT_FORMAT = 2
 
 #: One epoch's figures, by name.
 Epoch = dict[str, float]
 
 
 class _About(Settings):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     history: list[Epoch]
     kept_epoch: int
     scaler: dict[str, Any]
@@ -25,7 +28,7 @@ class Checkpoint:
     history: list[Epoch] = field(default_factory=list)
     kept_epoch: int = 0
     scaler: dict[str, Any] = field(default_factory=dict)
-    #: By part: `network`, `average`, `kept`, and `optimiser:N` for each parameter.
+    #: By part: `network`, `average`, `kept`, and `optimiser:NAME` for each parameter.
     states: dict[str, State] = field(default_factory=dict)
 
     def save(self, path: Path) -> None:
@@ -42,3 +45,15 @@ class Checkpoint:
             part, _, key = name.partition("/")
             checkpoint.states.setdefault(part, {})[key] = tensor
         return checkpoint
+
+
+def numbered_as_in_format_1(network: nn.Module, settings: TrainingSettings) -> list[str]:
+    """That format numbered the parameters, grouped by the rate and decay that they had then."""
+    shares = dict.fromkeys(("encoder", "body"), settings.encoder_rate)
+    shares["decoder"] = settings.decoder_rate
+    groups: dict[tuple[float, bool], list[str]] = {}
+    for name, parameter in network.named_parameters():
+        if parameter.requires_grad:
+            decays = bool(settings.weight_decay) and parameter.ndim > 1
+            groups.setdefault((shares.get(name.partition(".")[0], 1), decays), []).append(name)
+    return [name for group in groups.values() for name in group]

@@ -15,12 +15,12 @@ from nephoscope.errors import NephoscopeError, UnreadableFrame
 from nephoscope.frames.decode import load_frame
 from nephoscope.networks.base import SkyNetwork
 from nephoscope.networks.level_fusion import LevelFusion
+from nephoscope.networks.weights import load_network
 from nephoscope.pictures.charts import heat_overlay, picture_grid, save_chart
 from nephoscope.pictures.overlay import shrunk
 from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.sky.cover import Pixels
 from nephoscope.training.data.batches import as_images
-from nephoscope.training.weights import load_network
 
 MAX_ROWS = 60
 LEVELS = 4
@@ -48,8 +48,8 @@ def explain_all(images: Sequence[Path], models: Sequence[str]) -> list[Explanati
 
 
 def _explain_with(model: str, images: Sequence[Path]) -> Iterator[Explanation]:
-    analyzer, (network, blueprint) = Analyzer(model), load_network(model)
-    classes, card = blueprint.tasks.classes, analyzer.model.card
+    analyzer, network = Analyzer(model), load_network(model)
+    classes, card = network.classes, analyzer.model.card
     if not classes or not network.heat_layers:
         raise NephoscopeError(f"{model} has no convolutional type branch to explain.")
     for image in images:

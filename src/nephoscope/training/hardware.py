@@ -22,8 +22,16 @@ def _mixed_precision(asked: str) -> str:
     return "bf16" if asked == "bf16" else "no"
 
 
+def _processes() -> PartialState:
+    return PartialState(cpu=not torch.accelerator.is_available())
+
+
 def is_first_process() -> bool:
-    return PartialState(cpu=not torch.accelerator.is_available()).is_main_process is True
+    return _processes().is_main_process is True
+
+
+def wait_for_everyone() -> None:
+    _processes().wait_for_everyone()
 
 
 def start_accelerator(precision: str = "auto") -> Accelerator:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import torch
 from torch import nn
 
+from nephoscope.networks.base import SkyNetwork
 from nephoscope.training.recipe import TrainingSettings
 
 DECAYS: dict[str, Callable[[float], float]] = {
@@ -24,14 +25,14 @@ def rate_factor(step: int, steps: int, settings: TrainingSettings) -> float:
     return float(DECAYS[settings.schedule]((step - rising) / (steps - rising)))
 
 
-def build_optimiser(network: nn.Module, settings: TrainingSettings) -> torch.optim.AdamW:
+def build_optimiser(network: SkyNetwork, settings: TrainingSettings) -> torch.optim.AdamW:
     """Each group's `peak` is its highest rate. Biases and norms don't decay."""
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
-    shares = dict.fromkeys(("encoder", "body"), settings.encoder_rate)
-    shares["decoder"] = settings.decoder_rate
+    encoder = set(network.encoder_parameters())
     for name, parameter in network.named_parameters():
         if parameter.requires_grad:
-            share = shares.get(name.partition(".")[0], 1)
+            share = settings.decoder_rate if name.startswith("decoder.") else 1
+            share = settings.encoder_rate if parameter in encoder else share
             decay = settings.weight_decay if parameter.ndim > 1 else 0
             groups.setdefault((share * settings.learning_rate, decay), []).append(parameter)
     return torch.optim.AdamW(

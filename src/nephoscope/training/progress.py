@@ -1,5 +1,6 @@
 """Where a run tells what it is doing."""
 
+import sys
 from collections.abc import Iterable
 from typing import Protocol, TypeVar
 
@@ -18,3 +19,8 @@ class Silence:
 
     def track(self, items: Iterable[Item], total: int, title: str) -> Iterable[Item]:
         return items
+
+
+class Printing(Silence):
+    def say(self, text: str) -> None:
+        print(text, file=sys.stderr, flush=True)

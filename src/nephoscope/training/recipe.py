@@ -30,7 +30,7 @@ class TrainingSettings(Settings):
     #: For each process.
     batch_size: Annotated[int, Field(ge=2)] = 16
     learning_rate: PositiveFloat = 1e-3
-    #: These parts' learning rates, as multiples of the rest's.
+    #: These parts' learning rates, as multiples of the rest's. No fresh head is in the encoder.
     encoder_rate: PositiveFloat = 1
     decoder_rate: PositiveFloat = 1
     #: Decoupled, as in AdamW; at 0 the optimiser is Adam.
@@ -97,6 +97,11 @@ class Recipe(Settings):
     #: Settings by dataset name, laid over each one's dataset.toml.
     datasets: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
+    @property
+    def adapts(self) -> bool:
+        """Whether the run is held to the answers of the model that it starts from."""
+        return bool(self.init and self.training.hold)
+
 
 def read_recipe(path: Path, depth: int = 0) -> dict[str, Any]:
     """The file's values, over those of the files that it `extends`, the last of them on top."""
@@ -120,6 +125,14 @@ def with_assignments(values: Mapping[str, Any], assignments: Iterable[str]) -> d
             value = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
             value = text
+        result = merged(result, nested({key: value}))
+    return result
+
+
+def nested(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Dotted keys to tables."""
+    result: dict[str, Any] = {}
+    for key, value in values.items():
         for part in reversed(key.strip().split(".")):
             value = {part: value}
         result = merged(result, value)

@@ -17,12 +17,14 @@ from nephoscope.frames.decode import load_frame
 from nephoscope.inference.card import Card, Rules
 from nephoscope.inference.model import Model
 from nephoscope.networks.base import FittedNetwork
+from nephoscope.networks.weights import save_weights
 from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.sky.types import CLEAR_SKY
 from nephoscope.training.adapting.hold import Hold
 from nephoscope.training.adapting.judgement import judge_adapting
 from nephoscope.training.data.batches import Examples, as_images, collate
 from nephoscope.training.data.corpus import Corpus, gather
+from nephoscope.training.data.weather import describe_readings, with_weather
 from nephoscope.training.distillation.teacher import teach
 from nephoscope.training.export import to_onnx, with_card
 from nephoscope.training.hardware import describe_hardware, sparing_threads, start_accelerator
@@ -32,27 +34,34 @@ from nephoscope.training.run_folder import RunFolder
 from nephoscope.training.start import Start, start_network
 from nephoscope.training.trainer import Trainer
 from nephoscope.training.validation import validate
-from nephoscope.training.weights import save_weights
 
 PROOF_IMAGES = 4
 
 
 def train(
     recipe: Recipe, paths: Sequence[Path], folder: Path, progress: Progress, resume: bool = False
-) -> Corpus:
+) -> None:
     """Train and export into `folder`. Every process of a launcher calls this; the first writes."""
     run = RunFolder(folder)
     run.check_usable(recipe, resume)
-    adapting = bool(recipe.init and recipe.training.hold)
-    corpus = gather(paths, recipe.datasets, recipe.split, adapting)
+    train_on(gather(paths, recipe.datasets, recipe.split, recipe.adapts), recipe, run, progress)
+
+
+def train_on(
+    corpus: Corpus, recipe: Recipe, run: RunFolder, progress: Progress, export: bool = True
+) -> None:
+    """Without `export` it stops at the last checkpoint, from which a later call goes on."""
+    known = Model.load(recipe.init).card.weather if recipe.init else ()
+    corpus = with_weather(corpus, recipe.network, known)
     run.check_same_data(corpus)
     if run.model.exists():
-        progress.say(f"{folder} is finished already.")
-        return corpus
+        progress.say(f"{run.path} is finished already.")
+        return
     accelerator = start_accelerator(recipe.training.precision)
     progress = progress if accelerator.is_main_process else Silence()
     _describe(corpus, progress)
-    progress.say(describe_hardware(accelerator))
+    for line in (*describe_readings(corpus, recipe.network), describe_hardware(accelerator)):
+        progress.say(line)
 
     start = start_network(recipe, corpus.labelled(), run.checkpoint.exists())
     network, tasks, side = start.network, start.blueprint.tasks, recipe.network.size
@@ -75,19 +84,18 @@ def train(
         batches = (collate([examples[d] for d in draws]) for draws in examples.in_order(32))
         network.fit((as_images(batch.pixels), batch.labels) for batch in batches)
     else:
-        with sparing_threads() if adapting else nullcontext():
+        with sparing_threads() if recipe.adapts else nullcontext():
             hold = None
-            if adapting and start.known:
+            if recipe.adapts and start.known:
                 progress.say("Noting the model's answers on other frames, to hold it to them.")
                 hold = Hold(network, start.known, examples, recipe.training)
             trainer = Trainer(network, examples, val, recipe.training, accelerator, hold)
             _descend(trainer, run, progress)
     accelerator.wait_for_everyone()
-    if accelerator.is_main_process:
+    if export and accelerator.is_main_process:
         _publish(start, recipe, corpus, val, run, progress)
     accelerator.end_training()
     accelerator.free_memory()
-    return corpus
 
 
 def _descend(trainer: Trainer, run: RunFolder, progress: Progress) -> None:
@@ -145,6 +153,7 @@ def _publish(
         arch=recipe.network.arch,
         size=recipe.network.size,
         classes=tasks.classes,
+        weather=tasks.weather,
         parameters=sum(each.numel() for each in network.parameters()),
         temperature=temperature,
         rules=_rules_for(recipe, tasks.classes),

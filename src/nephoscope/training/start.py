@@ -9,19 +9,23 @@ import torch
 from nephoscope.errors import NephoscopeError
 from nephoscope.inference.model import Model
 from nephoscope.networks.base import SkyNetwork
-from nephoscope.networks.registry import build_network, learnable
+from nephoscope.networks.registry import build_network, fuses_weather, learnable
 from nephoscope.networks.settings import Tasks
+from nephoscope.networks.weights import Blueprint, read_weights, refuse_unnamed_code
 from nephoscope.settings import merged
 from nephoscope.training.adapting.defaults import INIT_DEFAULTS
 from nephoscope.training.losses import FLAG_WEIGHTS
 from nephoscope.training.recipe import Recipe
-from nephoscope.training.weights import Blueprint, read_weights
 
 #: What suits each architecture, under whatever the user sets.
 DEFAULTS: dict[str, dict[str, Any]] = {
     "cloudy-net": {"training": {"learning_rate": 2e-3, "encoder_rate": 0.25}},
     "cloudrve": {"network": {"pretrained": False}},
     "cloudnet": {"training": {"learning_rate": 1e-4}},
+    "hmf": {
+        "network": {"weather": True},
+        "training": {"learning_rate": 1e-3, "encoder_rate": 0.25},
+    },
 }
 LIBRARY_DEFAULTS = {"training": {"learning_rate": 3e-4}}
 
@@ -45,7 +49,14 @@ def complete_recipe(values: Mapping[str, Any], source: object = "The recipe") ->
             "rules": Model.load(stated.init).card.rules.model_dump(),
         }
         values = merged(INIT_DEFAULTS | earlier, values)
-    arch = Recipe.parse(values, source).network.arch
+    network = Recipe.parse(values, source).network
+    arch = network.arch
+    if stated.init and arch != stated.network.arch:
+        refuse_unnamed_code(arch, stated.init)
+    if network.weather and not fuses_weather(arch):
+        raise NephoscopeError(
+            f"{source}: '{arch}' takes no weather readings. cloudy-net, cloudrve and hmf do."
+        )
     return Recipe.parse(merged(DEFAULTS.get(arch, LIBRARY_DEFAULTS), values), source)
 
 
@@ -54,13 +65,17 @@ def start_network(recipe: Recipe, labelled: Tasks, resuming: bool) -> Start:
     settings = recipe.network
     if recipe.augment.obscured:
         labelled = labelled.model_copy(update={"lens_obscured": True})
-    taught = learnable(settings.arch, labelled)
+    taught = learnable(settings, labelled)
     if recipe.init or resuming:  # the weights are on disk already
         settings = settings.model_copy(update={"pretrained": False})
     if not recipe.init:
         if len(taught.classes) == 1 and not taught.masks:
             raise NephoscopeError(f"Every training image is '{taught.classes[0]}'. Add a class.")
-        tasks = taught if len(taught.classes) > 1 else taught.model_copy(update={"classes": ()})
+        tasks = (
+            taught
+            if len(taught.classes) > 1
+            else taught.model_copy(update={"classes": (), "weather": ()})
+        )
         return Start(build_network(settings, tasks), Blueprint(network=recipe.network, tasks=tasks))
 
     weights, earlier = read_weights(recipe.init)
@@ -73,20 +88,13 @@ def start_network(recipe: Recipe, labelled: Tasks, resuming: bool) -> Start:
             masks=known.masks or taught.masks,
             daylight=known.daylight or taught.daylight,
             lens_obscured=known.lens_obscured or taught.lens_obscured,
+            weather=labelled.weather if known.classes else (),
         )
     network = build_network(settings, tasks)
-    own = network.state_dict()
-    fitting = {
-        name: tensor
-        for name, tensor in weights.items()
-        if name in own
-        and tensor.shape == own[name].shape
-        and (same_classes or name.rpartition(".")[0] != network.type_layer)
-    }
+    own, fitting = network.state_dict(), network.take_over(weights, same_classes)
     body = [name for name in own if name.startswith("encoder.")] or list(own)
     if sum(name in fitting for name in body) < 0.7 * len(body):
         raise NephoscopeError(f"The weights of {recipe.init} don't fit this network's settings.")
-    network.load_state_dict(fitting, strict=False)
 
     # What the data doesn't teach again rests on the encoder, so the encoder must hold still.
     fewer_classes = len(taught.classes) < len(tasks.classes)
@@ -99,6 +107,7 @@ def start_network(recipe: Recipe, labelled: Tasks, resuming: bool) -> Start:
             *(f"{name}." for name in FLAG_WEIGHTS if getattr(taught, name)),
             *([f"{network.type_layer}."] if taught.classes else []),
             *([] if fewer_classes else ["fusion."]),
+            *(["weather."] if taught.weather else []),
         )
         for name, parameter in network.named_parameters():
             parameter.requires_grad = name.startswith(learning)

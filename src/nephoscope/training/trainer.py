@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 from accelerate import Accelerator
+from timm.utils.model_ema import ModelEmaV3
 from torch import nn
 from torch.utils.data import DataLoader
 
@@ -16,7 +17,7 @@ from nephoscope.networks.base import SkyNetwork
 from nephoscope.parallel import usable_cores
 from nephoscope.training.adapting.hold import Hold
 from nephoscope.training.augmentation.plain import UNKNOWN
-from nephoscope.training.checkpoint import Checkpoint, Epoch
+from nephoscope.training.checkpoint import Checkpoint, Epoch, numbered_as_in_format_1
 from nephoscope.training.data.batches import Batch, Examples, as_images, collate
 from nephoscope.training.hardware import hasten_grouped_convolutions
 from nephoscope.training.losses import batch_loss
@@ -31,6 +32,16 @@ MAX_LOADERS = 16
 CONVINCING_IMAGES = 2.5
 
 
+class Diverged(NephoscopeError):
+    """The loss is no longer a number."""
+
+
+def merit(epoch: Epoch) -> float | None:
+    """The mean of its scores on `val`, by which epochs and learning rates are chosen."""
+    scores = [value for name, value in epoch.items() if name.startswith("val_")]
+    return sum(scores) / len(scores) if scores else None
+
+
 class Trainer:
     def __init__(
         self,
@@ -43,13 +54,11 @@ class Trainer:
     ) -> None:
         self.hold = hold
         self.train, self.val, self.settings, self.accelerator = train, val, settings, accelerator
-        self.network = network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.average = copy.deepcopy(network) if settings.average else None
+        self.network = network.to(accelerator.device, memory_format=network.memory_format)  # type: ignore[call-overload]
+        self.average = ModelEmaV3(network) if settings.average else None
         hasten_grouped_convolutions(network)
         self.optimiser = build_optimiser(network, settings)
         self.prepared, self.stepper = accelerator.prepare(network, self.optimiser)
-        # Only now: preparing a network may move its tensors.
-        self._averaged = self.average and (_values(self.average), _values(network))
         labels = sorted({train.label_of(sample) for sample in train.samples} - {UNKNOWN})
         self.taught = torch.tensor(labels, dtype=torch.long, device=accelerator.device)
         self.checkpoint = Checkpoint()
@@ -65,7 +74,7 @@ class Trainer:
         for number in range(len(history) + 1, self.settings.epochs + 1):
             started = time.perf_counter()
             epoch = {"epoch": number, **self._train_epoch(number, progress)}
-            judged = self.average or self.network
+            judged = self.average.module if self.average else self.network
             epoch |= validate(judged, self.val, self.accelerator.device).scores
             history.append(epoch | {"seconds": round(time.perf_counter() - started, 2)})
             if self._worth_keeping():
@@ -78,11 +87,7 @@ class Trainer:
         self.network.load_state_dict(self.checkpoint.states["kept"])
 
     def _worth_keeping(self) -> bool:
-        merits = [
-            sum(scores) / len(scores)
-            for epoch in self.checkpoint.history
-            if (scores := [value for name, value in epoch.items() if name.startswith("val_")])
-        ]
+        merits = [each for each in map(merit, self.checkpoint.history) if each is not None]
         if self.settings.keep == "last" or not merits:
             return True
         return merits[-1] >= max(merits) - CONVINCING_IMAGES / len(self.val)
@@ -111,7 +116,7 @@ class Trainer:
             totals += self._step(batch.to(accelerator.device), step, steps)
         loss, right, labelled = accelerator.reduce(totals, "sum").tolist()
         if not math.isfinite(loss):
-            raise NephoscopeError(f"Epoch {number} diverged. Lower training.learning_rate.")
+            raise Diverged(f"Epoch {number} diverged. Lower training.learning_rate.")
         accuracy = {"train_top1": right / labelled} if labelled else {}
         return {"loss": loss / (len(draws) * processes), **accuracy}
 
@@ -133,7 +138,10 @@ class Trainer:
         if self.hold:
             batch, outputs, strayed = self.hold.run_beside(self.prepared, batch, step)
         else:
-            outputs, strayed = self.prepared(as_images(batch.pixels), len(batch.masks)), None
+            outputs, strayed = (
+                self.prepared(as_images(batch.pixels), len(batch.masks), batch.weather),
+                None,
+            )
         loss = batch_loss(outputs, batch, self.settings, self.taught)
         loss = loss if strayed is None else loss + strayed
         if loss.requires_grad:
@@ -141,9 +149,10 @@ class Trainer:
             self.accelerator.clip_grad_norm_(self.network.parameters(), GRADIENT_LIMIT)
             self.stepper.step()
             self.stepper.zero_grad()
-        if self._averaged:
+        if self.average:
             span = max(1, min(step / 4, self.settings.average * steps))
-            torch._foreach_lerp_(*self._averaged, 1 / span)
+            self.average.decay = 1 - 1 / span
+            self.average.update(self.network)
         answers = outputs["type"].argmax(1) if "type" in outputs else batch.labels - 1
         known = batch.labels != UNKNOWN
         return torch.stack([loss.detach(), (answers == batch.labels).sum(), known.sum()])
@@ -152,9 +161,10 @@ class Trainer:
         states = self.checkpoint.states
         states["network"] = self.network.state_dict()
         if self.average is not None:
-            states["average"] = self.average.state_dict()
-        for index, moments in self.optimiser.state_dict()["state"].items():
-            states[f"optimiser:{index}"] = moments
+            states["average"] = self.average.module.state_dict()
+        for name, parameter in self.network.named_parameters():
+            if parameter in self.optimiser.state:
+                states[f"optimiser:{name}"] = self.optimiser.state[parameter]
         if scaler := self.accelerator.scaler:
             self.checkpoint.scaler = scaler.state_dict()
         return self.checkpoint
@@ -163,21 +173,18 @@ class Trainer:
         self.checkpoint, states = checkpoint, checkpoint.states
         self.network.load_state_dict(states["network"])
         if self.average is not None:
-            self.average.load_state_dict(states["average"])
-        parameters = [each for group in self.optimiser.param_groups for each in group["params"]]
-        moments = {
-            # The fused optimiser walks memory, so each moment needs its parameter's layout.
-            index: {
-                name: torch.empty_like(parameter).copy_(each) if each.ndim else each
-                for name, each in states[f"optimiser:{index}"].items()
-            }
-            for index, parameter in enumerate(parameters)
-            if f"optimiser:{index}" in states
-        }
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+            self.average.module.load_state_dict(states["average"])
+        for number, name in enumerate(numbered_as_in_format_1(self.network, self.settings)):
+            if f"optimiser:{number}" in states:
+                states[f"optimiser:{name}"] = states.pop(f"optimiser:{number}")
+        for name, parameter in self.network.named_parameters():
+            if moments := states.get(f"optimiser:{name}"):
+                # The fused optimiser walks memory, so each moment needs its parameter's layout.
+                self.optimiser.state[parameter] = {
+                    key: torch.empty_like(parameter).copy_(each)
+                    if each.ndim
+                    else each.to(parameter.device)
+                    for key, each in moments.items()
+                }
         if self.accelerator.scaler and checkpoint.scaler:
             self.accelerator.scaler.load_state_dict(checkpoint.scaler)
-
-
-def _values(network: nn.Module) -> list[torch.Tensor]:
-    return [each for each in network.state_dict().values() if each.is_floating_point()]

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from nephoscope.evaluation.metrics import mask_scores, pixel_counts
 from nephoscope.networks.base import SkyNetwork
-from nephoscope.sky.cover import CLEAR, CLOUD
-from nephoscope.training.augmentation.plain import UNKNOWN
+from nephoscope.sky.cover import CLEAR, UNLABELLED
+from nephoscope.training.augmentation.plain import ANY_SKY, UNKNOWN
 from nephoscope.training.data.batches import Examples, as_images, collate
 
 #: With fewer labels than this, a fitted temperature is mostly noise.
@@ -25,25 +27,25 @@ class Validation:
 def validate(network: SkyNetwork, examples: Examples, device: torch.device) -> Validation:
     network.eval()
     logits, labels = [], []
-    right = labelled = 0
+    pixels = np.zeros((3, 3))
     for draws in examples.in_order(16):
         batch = collate([examples[draw] for draw in draws]).to(device)
-        outputs = network(as_images(batch.pixels), len(batch.masks))
+        outputs = network(as_images(batch.pixels), len(batch.masks), batch.weather)
         if "type" in outputs:
             logits.append(outputs["type"][batch.labels != UNKNOWN].float().cpu())
             labels.append(batch.labels[batch.labels != UNKNOWN].cpu())
         if "mask" in outputs and len(batch.masks):
-            sky = (batch.masks == CLEAR) | (batch.masks == CLOUD)
-            right += int(((outputs["mask"].max(1).indices == batch.masks) & sky).sum())
-            labelled += int(sky.sum())
+            masks = batch.masks.masked_fill(batch.masks == ANY_SKY, UNLABELLED)
+            answered = outputs["mask"].max(1).indices.byte()
+            pixels += pixel_counts(masks.cpu().numpy(), answered.cpu().numpy())
     scores, temperature = {}, 1.0
     if count := sum(map(len, labels)):
         answers, truth = torch.cat(logits), torch.cat(labels)
         scores["val_top1"] = float((answers.argmax(1) == truth).float().mean())
         if count >= MIN_CALIBRATION_LABELS:
             temperature = fit_temperature(answers, truth)
-    if labelled:
-        scores["val_pixel_accuracy"] = right / labelled
+    if pixels[CLEAR:].any():
+        scores["val_pixel_accuracy"] = float(mask_scores(pixels)["pixel_accuracy"])
     return Validation(scores, temperature)
 
 

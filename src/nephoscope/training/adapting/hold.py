@@ -84,7 +84,8 @@ class Hold:
         chosen = self._chosen(step, 0 if small else max(1, round(HELD_SHARE * len(batch.pixels))))
         count, pixels = len(chosen), batch.pixels
         pixels = pixels if small else torch.cat([self.pixels[chosen].to(pixels.device), pixels])
-        together = network(as_images(pixels), count + len(batch.masks))
+        weather = functional.pad(batch.weather, (0, 0, count, 0), value=math.nan)
+        together = network(as_images(pixels), count + len(batch.masks), weather)
         outputs = {name: each[count:] for name, each in together.items()}
         loss = torch.zeros((), device=pixels.device)
         if count:

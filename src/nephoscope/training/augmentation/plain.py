@@ -36,6 +36,8 @@ class Example:
     #: The label's weight against the opinion.
     trust: float = 1
     lens_obscured: int = 0
+    #: In the network's order, NaN where missing.
+    weather: tuple[float, ...] = ()
 
 
 def augment(example: Example, settings: AugmentSettings, side: int, rng: Generator) -> Example:

@@ -17,6 +17,7 @@ from nephoscope.frames.decode import load_frame
 from nephoscope.inference.model import OBSCURED
 from nephoscope.networks.settings import Tasks
 from nephoscope.parallel import chunks, ordered_map
+from nephoscope.sky.readings import in_order
 from nephoscope.training.augmentation.other_camera import through_another_camera
 from nephoscope.training.augmentation.plain import UNKNOWN, Example, augment
 from nephoscope.training.data.corpus import Corpus
@@ -47,6 +48,7 @@ class Batch:
     #: A teacher's, for the images that have a label; without one, empty.
     votes: Tensor
     summaries: Tensor
+    weather: Tensor
 
     def pin_memory(self) -> "Batch":
         return Batch(*(each.pin_memory() for each in vars(self).values()))
@@ -73,6 +75,7 @@ def collate(examples: Sequence[Example]) -> Batch:
         torch.tensor([each.trust for each in ordered], dtype=torch.float32),
         torch.from_numpy(np.array([each.votes for each in opinions], np.float32)),
         torch.from_numpy(np.array([each.summary for each in opinions], np.float32)),
+        torch.tensor([each.weather for each in ordered], dtype=torch.float32),
     )
 
 
@@ -129,7 +132,10 @@ class Examples(Dataset[Example]):
             mask = pseudo_label_by_colour(pixels, share)
         daylight = UNKNOWN if (lit := self.corpus.daylight(sample)) is None else int(lit)
         trust, obscured = dataset.settings.label_trust, int(_is_obscured(sample))
-        return Example(pixels, mask, self.label_of(sample), daylight, None, trust, obscured)
+        weather = tuple(in_order(self.corpus.weather.get(sample.image, {}), self.tasks.weather))
+        return Example(
+            pixels, mask, self.label_of(sample), daylight, None, trust, obscured, weather
+        )
 
     def replace_all(self, change: Callable[[Sequence[Example]], list[Example]]) -> None:
         if len(self.cache) < len(self):
@@ -152,7 +158,12 @@ class Examples(Dataset[Example]):
             side = int(self.side * PAINTED_SCALE)
             seen = through_another_camera(example, other, side, rng, self.augment)
             # A softer target here keeps the network less sure on cameras that it doesn't know.
-            example = replace(seen, opinion=example.opinion, trust=example.trust * MADE_UP_TRUST)
+            example = replace(
+                seen,
+                opinion=example.opinion,
+                trust=example.trust * MADE_UP_TRUST,
+                weather=example.weather,
+            )
         else:
             example = augment(example, self.augment, self.source_side, rng)
         return example if len(example.pixels) == self.side else self._shrunk(example, rng)

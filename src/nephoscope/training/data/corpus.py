@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta, timezone
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,11 @@ from nephoscope.datasets.sample import Sample
 from nephoscope.datasets.splits import SplitSettings, assign_splits
 from nephoscope.datasets.survey import survey
 from nephoscope.errors import DatasetError
-from nephoscope.geometry.sun import SUNSET_ZENITH, solar_zenith_angle
+from nephoscope.geometry.sun import is_day
 from nephoscope.inference.card import TrainingSet
 from nephoscope.inference.model import OBSCURED
 from nephoscope.networks.settings import Tasks
+from nephoscope.sky.readings import Reading, Weather
 from nephoscope.sky.types import SKY_TYPES
 from nephoscope.training.adapting.setting_aside import splits_for_adapting
 
@@ -30,6 +31,9 @@ class Corpus:
     datasets: dict[str, Dataset]
     samples: list[Sample]
     findings: dict[str, Findings]
+    #: The weather readings that the run takes, and their values by image.
+    readings: tuple[Reading, ...] = ()
+    weather: Mapping[Path, Weather] = field(default_factory=dict)
 
     def split(self, name: str | None, dataset: Dataset | None = None) -> list[Sample]:
         return [
@@ -47,8 +51,7 @@ class Corpus:
         time = stamp.replace(
             tzinfo=stamp.tzinfo or timezone(timedelta(hours=site.utc_offset_hours))
         )
-        below = solar_zenith_angle(time, site.latitude, site.longitude) - SUNSET_ZENITH
-        return None if 0 < below < TWILIGHT_DEGREES else below <= 0
+        return is_day(time, site, TWILIGHT_DEGREES)
 
     def labelled(self) -> Tasks:
         train = self.split("train")
@@ -60,6 +63,7 @@ class Corpus:
             masks=any(each.mask for each in train),
             daylight=set(map(self.daylight, train)) >= {True, False},
             lens_obscured=obscured,
+            weather=self.readings,
         )
 
     def training_sets(self) -> tuple[TrainingSet, ...]:
@@ -74,8 +78,10 @@ class Corpus:
         )
 
     def fingerprint(self) -> str:
-        """Changes if any image, label, cover or split does."""
-        facts = [(i.digest, i.label, i.cover, i.split) for i in self.samples]
+        """Changes if any image, label, cover, split or reading in use does."""
+        facts: list[object] = [(i.digest, i.label, i.cover, i.split) for i in self.samples]
+        if self.readings:
+            facts += [self.weather.get(each.image) for each in self.samples]
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 

@@ -12,12 +12,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from nephoscope.networks.encoders import normalise_for, timm_model
+from nephoscope.networks.weights import State, load_tensors, save_tensors
 from nephoscope.parallel import chunks
 from nephoscope.training.augmentation.plain import Example
 from nephoscope.training.data.batches import as_images
 from nephoscope.training.progress import Progress
 from nephoscope.training.recipe import TeacherSettings
-from nephoscope.training.weights import State, load_tensors, save_tensors
 
 FEATURES_FORMAT = 1
 

@@ -1,6 +1,7 @@
 """Weights to train on: fp16 safetensors, with the settings that rebuild their network."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Literal
 
@@ -13,7 +14,7 @@ from nephoscope.errors import NephoscopeError
 from nephoscope.files import replacing
 from nephoscope.inference.model import WEIGHTS_FILE, ModelName, model_path
 from nephoscope.networks.base import FittedNetwork, SkyNetwork
-from nephoscope.networks.registry import build_network
+from nephoscope.networks.registry import build_network, is_own
 from nephoscope.networks.settings import NetworkSettings, Tasks
 from nephoscope.settings import Settings, check_format
 
@@ -58,15 +59,32 @@ def save_weights(path: Path, network: SkyNetwork, blueprint: Blueprint) -> None:
 
 
 def read_weights(model: ModelName) -> tuple[State, Blueprint]:
-    """The weights that lie beside `model`."""
-    path = model_path(model).with_name(WEIGHTS_FILE)
+    """The weights that `model` names, or that lie in or beside it."""
+    path = Path(model) if Path(model).suffix == ".safetensors" else Path(model, WEIGHTS_FILE)
+    if model == "bundled" or not path.is_file():
+        path = model_path(model).with_name(WEIGHTS_FILE)
     tensors, about = load_tensors(path, WEIGHTS_FORMAT)
     return tensors, Blueprint.parse(about, path)
 
 
-def load_network(model: ModelName) -> tuple[SkyNetwork, Blueprint]:
+def refuse_unnamed_code(arch: str, source: object) -> None:
+    """A file may come from anyone, so it never chooses a module to run."""
+    module = arch.rpartition(":")[0]
+    if is_own(arch) and module not in sys.modules:
+        raise NephoscopeError(
+            f"{source} is made of '{arch}'. If you trust that code, add --arch {arch}; "
+            f"in Python, import {module} first."
+        )
+
+
+def load_network(model: ModelName) -> SkyNetwork:
+    """A trained network, in evaluation mode. `model` is a run, a file of one, or "bundled"."""
     tensors, blueprint = read_weights(model)
+    refuse_unnamed_code(blueprint.network.arch, model)
     offline = blueprint.network.model_copy(update={"pretrained": False})
     network = build_network(offline, blueprint.tasks)
-    network.load_state_dict(tensors)
-    return network.eval(), blueprint
+    try:
+        network.load_state_dict(tensors)
+    except RuntimeError as error:
+        raise NephoscopeError(f"The weights of {model} don't fit {offline.arch}: {error}") from None
+    return network.eval()
