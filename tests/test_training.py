@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.numpy import load_file
+from scipy.ndimage import binary_erosion
 from support import NEPHOSCOPE, TINY, eventually, free_port, run, started, train_tiny
 
 from nephoscope import Analyzer
@@ -180,6 +181,10 @@ def test_a_lifted_cloud_is_opaque_where_it_was_labelled(sky):
     matte = lifted(Canvas(np.asarray(sky.image), sky.mask, np.random.default_rng(0)))
     labelled_alike = (matte.opacity > FAINTEST_BY_DAY) == (sky.mask == 2)
     assert labelled_alike[sky.mask > 0].mean() > 0.95
+    # A rendered cloud's rim is only 0.45 opaque, so the bound is on its inside.
+    inside = binary_erosion(sky.mask == 2, iterations=5)
+    assert inside.sum() > 0.25 * np.sum(sky.mask == 2)
+    assert matte.opacity[inside].mean() > 0.8 > 0.1 > matte.opacity[sky.mask == 1].mean()
     assert (matte.hidden == (sky.mask == 0)).all()
 
 
