@@ -40,7 +40,7 @@ def until_served(route: str, done: Callable[[httpx.Response], bool], *arguments:
         port = probe.getsockname()[1]
     words = [*NEPHOSCOPE, *map(str, arguments), "--port", str(port)]
     started, quiet = time.perf_counter(), subprocess.DEVNULL
-    with subprocess.Popen(words, stderr=quiet, env=os.environ | {"BROWSER": "true"}) as server:
+    with subprocess.Popen(words, stderr=quiet) as server:
         try:
             while server.poll() is None and time.perf_counter() < started + 600:
                 with suppress(httpx.TransportError):
@@ -78,7 +78,7 @@ def timings(home: Path, out: Path, count: int) -> dict[str, Callable[[], float]]
         "camera, by the sun": run("camera", days, "-o", out / "sun.toml", *SITE),
         "camera, by the stars": run("camera", nights, "-o", out / "stars.toml", *SITE),
         "label, to its page": lambda: until_served(
-            "/", lambda answer: answer.is_success, "label", days, "-o", out / "set"
+            "/", lambda answer: answer.is_success, "label", days, "-o", out / "set", "--no-browser"
         ),
         "station, catching up": lambda: until_served("/api/history.csv", caught_up, *station),
     }
