@@ -18,9 +18,8 @@ import numpy as np
 from common import command
 from strokes import simulated_strokes
 
-from nephoscope import Analyzer
 from nephoscope.datasets.dataset import Dataset, open_dataset
-from nephoscope.evaluation.evaluate import evaluate
+from nephoscope.evaluation.api import evaluate
 from nephoscope.frames.decode import load_frame
 from nephoscope.inference.judgement import Judgement
 from nephoscope.pictures.overlay import mask_png
@@ -46,10 +45,12 @@ def main() -> None:
     parser.add_argument("--busy", type=int, default=0)
     given = parser.parse_args()
     swinseg = open_dataset(given.data / "swinseg")
-    wsiseg = open_dataset(given.data / "wsiseg", {"mask_values": "wsiseg"})
 
     def accuracies(model: Path | str) -> np.ndarray:
-        scores = (evaluate(Analyzer(model), each, "test").scores for each in (swinseg, wsiseg))
+        scores = (
+            evaluate(given.data / name, model, "test", mask_values=values)
+            for name, values in (("swinseg", None), ("wsiseg", "wsiseg"))
+        )
         return np.array([100 * each["mask"]["pixel_accuracy"] for each in scores])
 
     before, gains = accuracies(given.init), []

@@ -227,10 +227,10 @@ def test_a_click_on_the_sun_orients_the_camera(tmp_path):
 def test_the_button_adapts_and_shows_before_and_after(tmp_path):
     (source := tmp_path / "frames").mkdir()
     for seed in range(5):
-        render_sky(0.4, seed, 192).image.save(source / f"{seed}.png")
+        render_sky(0, seed, 192).image.save(source / f"{seed}.png")
     with labelling(source, tmp_path / "set") as served, browser_page(**DESKTOP) as page:
-        for name in served.names:  # as if a white dome stood in the middle of the view
-            served.stroke(name, "no_sky", (0.45, 0.5), (0.55, 0.5), radius=0.05)
+        for name in served.names:  # as if this sensor saw an overcast as blue
+            served.stroke(name, "cloud", (0.25, 0.3), (0.75, 0.5), (0.3, 0.7), radius=0.05)
             served.edit(name, "type", label=served.state["types"][int(name) % 2])
         visit(page, served, "0")
         page.get_by_role("button", name="Adapt the model").click()

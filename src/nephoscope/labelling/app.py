@@ -16,7 +16,7 @@ from nephoscope.labelling.desk import Desk
 from nephoscope.labelling.edits import Edit
 from nephoscope.labelling.orienting import Orienting
 from nephoscope.labelling.record import ChosenFrame
-from nephoscope.settings import Fraction, Settings
+from nephoscope.settings import Fraction
 from nephoscope.web.serving import HEADERS, guarded, names_this_machine
 
 STATIC = Path(__file__).with_name("static")
@@ -30,12 +30,7 @@ _PRIVATE = {
 
 Target = Literal["labels", "horizon"]
 Json = dict[str, Any]
-
-
-class Click(Settings):
-    body: str
-    #: None takes the click back.
-    place: tuple[Fraction, Fraction] | None
+Place = tuple[Fraction, Fraction]
 
 
 def _objection(method: str, headers: Headers) -> str | None:
@@ -132,9 +127,12 @@ def _add_routes(routes: APIRouter, desk: Desk, orienting: Orienting | None) -> N
             return orienting.describe(chosen(name))
 
     @routes.post("/frames/{name}/sightings")
-    def sight(name: str, click: Click) -> Json:
+    def sight(
+        name: str, body: Annotated[str, Body()], place: Annotated[Place | None, Body()] = None
+    ) -> Json:
+        """Without a `place`, the click is taken back."""
         with desk.lock:
-            orienting.sight(chosen(name), click.body, click.place)
+            orienting.sight(chosen(name), body, place)
             return desk.describe()
 
     @routes.post("/orientation")
