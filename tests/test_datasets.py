@@ -254,3 +254,12 @@ def test_check_works_in_an_ascii_locale(tmp_path, manifest):
     locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     said = subprocess.check_output([*NEPHOSCOPE, "check", tmp_path], env=os.environ | locale)
     assert rb"\xe9pais" in said and b"No faults" in said
+
+
+def test_masks_may_lie_beside_their_images(dataset, tmp_path):
+    (folder := tmp_path / "train").mkdir()
+    for name in ("cumulus0", "cumulus1"):
+        shutil.copy(dataset / f"images/{name}.png", folder / f"{name}.png")
+        shutil.copy(dataset / f"masks/{name}.png", folder / f"{name}_mask.png")
+    pairs = [(each.image.stem, each.mask.stem) for each in open_dataset(tmp_path).samples]
+    assert pairs == [("cumulus0", "cumulus0_mask"), ("cumulus1", "cumulus1_mask")]

@@ -128,6 +128,7 @@ def test_encoder_rate_never_slows_a_fresh_head(name, slowed):
         ("os:getcwd", {}, "not a subclass of torch.nn.Module"),
         ("own_networks:FixedHead", {}, r"shape \(2, 1000\) for two images, not \(2, 7\)"),
         ("clouda", {"weather": True}, "takes no weather"),
+        ("timm:inception_v3", {"size": 32}, "inception_v3 at 32 px"),
         ("cloudrve", {"sise": 64}, "sise"),
         ("cloudrve", {"classes": "cumulus"}, "a count or a list"),
     ],

@@ -41,7 +41,9 @@ def read_folders(root: Path) -> Listing:
     masks = next((folders[name] for name in MASK_FOLDERS if name in folders), None)
     if not (images and masks) and folders.keys() & SPLIT_NAMES.keys():
         return _by_split(folders)
-    if images or masks or any(path.with_suffix(".json").exists() for path in _loose_images(root)):
+    loose = _loose_images(root)
+    drawn = any(path.with_suffix(".json").exists() for path in loose)
+    if images or masks or drawn or (not inside and _masks_among(loose, root)):
         return _paired(images or root, masks or images or root)
     return _by_class(root, inside)
 
@@ -49,6 +51,15 @@ def read_folders(root: Path) -> Listing:
 def _loose_images(folder: Path) -> list[Path]:
     paths = sorted(folder.iterdir())
     return [path for path in paths if not is_clutter(path.name) and is_image(path)]
+
+
+def _masks_among(paths: list[Path], folder: Path) -> set[Path]:
+    """Such as `a_mask.png`, where `a.jpg` lies beside it."""
+    keys = {path: _key(path, folder) for path in paths}
+    untagged = {key for key in keys.values() if not _MASK_TAG.search(key)}
+    return {
+        p for p, key in keys.items() if key not in untagged and _MASK_TAG.sub("", key) in untagged
+    }
 
 
 def _by_split(folders: dict[str, Path]) -> Listing:
@@ -95,7 +106,9 @@ def _paired(image_folder: Path, mask_folder: Path) -> Listing:
 
     listing = Listing()
     images: dict[str, Path] = {}
-    for image in filter(is_image, walk(image_folder, skip=holds_masks)):
+    pictures = list(filter(is_image, walk(image_folder, skip=holds_masks)))
+    beside = set() if apart else _masks_among(pictures, image_folder)
+    for image in (each for each in pictures if each not in beside):
         if (other := images.setdefault(_key(image, image_folder), image)) != image:
             listing.faults.append(f"{other} and {image} would share a mask; rename one")
     masks: dict[str, Path] = {}
@@ -104,7 +117,7 @@ def _paired(image_folder: Path, mask_folder: Path) -> Listing:
         drawn = mask.suffix.lower() == ".json"
         key = _key(mask, mask_folder)
         key = key if key in images else _MASK_TAG.sub("", key)
-        if not (drawn or (apart and is_image(mask))) or (drawn and key in masks):
+        if not (drawn or mask in beside or (apart and is_image(mask))) or (drawn and key in masks):
             continue
         if key in masks:
             listing.faults.append(f"{masks[key]} and {mask} are masks of the same image")

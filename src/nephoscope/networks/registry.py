@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import torch
+
 from nephoscope.errors import NephoscopeError
 from nephoscope.networks.base import SkyNetwork
 from nephoscope.networks.classical import HeinleNeighbours, RedBlueThreshold
@@ -14,7 +16,7 @@ from nephoscope.networks.classifiers import (
 from nephoscope.networks.cloudrve import CloudRVE
 from nephoscope.networks.cloudy_net import CloudYNet
 from nephoscope.networks.eff_swin import EffSwin
-from nephoscope.networks.encoders import cloudrve_encoder
+from nephoscope.networks.encoders import cloudrve_encoder, fetching
 from nephoscope.networks.hmf import HierarchicalFusion
 from nephoscope.networks.own import OwnNetwork, takes_weather
 from nephoscope.networks.settings import NetworkSettings, Tasks
@@ -78,7 +80,10 @@ def _build(settings: NetworkSettings, tasks: Tasks) -> SkyNetwork:
         return OwnNetwork(settings, tasks)
     library, _, name = settings.arch.rpartition(":")
     try:
-        return LIBRARIES[library or "timm"](name, settings, len(tasks.classes))
+        network = LIBRARIES[library or "timm"](name, settings, len(tasks.classes))
+        with torch.no_grad(), fetching(f"{name} at {settings.size} px", False):
+            network.eval()(torch.zeros(1, 3, settings.size, settings.size))
+        return network.train()
     except NephoscopeError as error:
         if error.__cause__:
             raise

@@ -78,7 +78,12 @@ def refuse_unnamed_code(arch: str, source: object) -> None:
 
 
 def load_network(model: ModelName) -> SkyNetwork:
-    """A trained network, in evaluation mode. `model` is a run, a file of one, or "bundled"."""
+    """A trained network, in evaluation mode. `model` is a run, a file of one, or "bundled".
+
+    Example:
+        >>> network = load_network("runs/rve")
+        >>> network(torch.rand(1, 3, network.size, network.size))["type"]
+    """
     tensors, blueprint = read_weights(model)
     refuse_unnamed_code(blueprint.network.arch, model)
     offline = blueprint.network.model_copy(update={"pretrained": False})
