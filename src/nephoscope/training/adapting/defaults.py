@@ -8,7 +8,7 @@ INIT_DEFAULTS = {
         "average": 0.2,
         "min_epoch_images": 48,
         "batch_size": 8,
-        "hold": 1,
+        "hold": 2,
     },
     "split": {"val": 0.2, "test": 0},
 }

@@ -32,7 +32,7 @@ from nephoscope.training.recipe import TrainingSettings
 #: Held pictures in a step, for each labelled one.
 HELD_SHARE = 0.5
 #: What is left of the hold on a picture that is lit just like a labelled one.
-LOOSEST = 0.02
+LOOSEST = 0.01
 #: Beside the strokes, the weights of what is guessed around them: is it cloud, and is it sky?
 GUESSED_CLOUD_WEIGHT, GUESSED_SKY_WEIGHT = 3.0, 0.3
 #: Pictures are lit differently once they differ by about this much in the logarithms of their
