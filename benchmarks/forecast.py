@@ -75,7 +75,7 @@ class Sequence:
             snapshot = Snapshot.of(scene, sky.cloud_cover, sky.regions, sky.sun_visible)
             spent = time.thread_time() - started
             channels = np.log(scene.pixels[..., 0] + 8.0), scene.mask == CLOUD, scene.mask == NO_SKY
-            *fields, hidden = (layer.to_layer(each, camera) for each in channels)
+            *fields, hidden = (layer.stretched_to_layer(each, camera) for each in channels)
             sun = unit_vectors(sky.solar_azimuth_angle, 90 - sky.solar_zenith_angle)
             return snapshot, np.where(hidden < 0.1, fields, np.nan), sun, spent
 

@@ -1,6 +1,7 @@
 """Cloud motion on rendered runs, and as plain functions on arrays."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from drift import DAY, MOONLIT, NIGHT, SITE, after, drifting, write_camera
 from hypothesis import given
@@ -107,6 +108,30 @@ def test_arrays_give_their_shift_in_any_unit(east, south, scale):
     assert (motion.east, motion.north) == pytest.approx((2 * east, -2 * south), abs=0.25)
 
 
+def test_times_of_any_kind_are_as_good_as_seconds():
+    deck, seconds = fractal(np.random.default_rng(1), 200, 16), np.array([0, 60, 120, 240, 300])
+    fields = [np.roll(deck, each // 15, 0)[:96, :96] for each in seconds]
+    motion, since = estimate_motion(fields, seconds), pd.to_timedelta(seconds, "s")
+    assert motion.rate == pytest.approx(CELL / 15, rel=0.02)
+    zoned, naive = since + pd.Timestamp(DAY), (since + pd.Timestamp("2024-06-06")).to_numpy()
+    for times in (
+        since,
+        pd.Series(zoned),
+        list(zoned.to_pydatetime()),
+        naive,
+        naive.astype("M8[m]"),
+    ):
+        assert estimate_motion(fields, times) == motion
+    assert estimate_motion(fields, seconds.astype(object)) == motion
+
+
+def test_a_cropped_frame_has_no_map(tmp_path):
+    camera = Camera.load(write_camera(drifting(), tmp_path))
+    assert np.nanmean(to_layer(np.ones((100, 100, 3)), camera)) == 1
+    with pytest.raises(NephoscopeError, match="256x160, not the shape"):
+        to_layer(np.ones((160, 256)), camera)
+
+
 def test_arrays_without_motion_give_none_and_bad_ones_an_error():
     noise = np.random.default_rng(0).normal(size=(8, 96, 96))
     for fields in (noise, noise[[0] * 8], noise * 0, noise * np.nan):
@@ -123,6 +148,7 @@ def test_extrapolation_moves_a_map_and_knows_nothing_from_beyond_it():
     assert np.isnan(moved[-1]).all() and np.isnan(moved[:, :2]).all()
     assert moved[0, 2:].tolist() == [5.5, 6.5, 7.5]
     assert np.isnan(extrapolate(field, Motion(1, 0), 60)).all()
+    assert np.isnan(extrapolate(field, None, 60)).all()
     assert np.array_equal(extrapolate(field, Motion(0, 0), 60), field)
 
 

@@ -23,15 +23,19 @@ def overlap(box: Box, rows: int, columns: int, shape: tuple[int, ...]) -> tuple[
     return (down[0], across[0]), (down[1], across[1])
 
 
-def extrapolate(field: ArrayLike, motion: Motion, seconds: float, cell: float = CELL) -> Field:
+def extrapolate(
+    field: ArrayLike, motion: Motion | None, seconds: float, cell: float = CELL
+) -> Field:
     """`field`, a map as `to_layer` makes it, as it will be in `seconds` if it keeps its shape.
 
     `cell` is the side of a cell, in the unit of `motion`. What comes from beyond the map, or from
-    where nothing was seen, is NaN.
+    where nothing was seen, is NaN. So is all of it if `motion` is None, which is not known.
 
         later = extrapolate(fields[-1], estimate_motion(fields, seconds), 300)
     """
     values = np.asarray(field, np.float32)
+    if motion is None:
+        return np.full_like(values, np.nan)
     whole = slice(0, values.shape[0]), slice(0, values.shape[1])
     down, right = -motion.north * seconds / cell, motion.east * seconds / cell
     result = np.zeros_like(values)

@@ -61,12 +61,19 @@ def _projection(camera: Camera, size: tuple[int, int]) -> tuple[Any, NDArray[np.
 def to_layer(values: ArrayLike, camera: Camera, unseen: float = np.nan) -> Field:
     """Map a frame, or one of its channels or masks, on to the cloud layer.
 
-    `values` is (height, width) or (height, width, channels), at any size. `camera` must be
-    oriented. The map is 128 cells square, each 1/16 of the cloud's height, with north at the top
-    and east on the right. It is `unseen` where the camera sees no sky.
+    `values` is (height, width) or (height, width, channels), of the camera's shape at any size.
+    `camera` must be oriented. The map is 128 cells square, each 1/16 of the cloud's height, with
+    north at the top and east on the right. It is `unseen` where the camera sees no sky.
 
         field = to_layer(sky.mask == 2, camera)
     """
+    pixels = np.asarray(values, np.float32)
+    camera.check_fits((pixels.shape[1], pixels.shape[0]))
+    return stretched_to_layer(pixels, camera, unseen)
+
+
+def stretched_to_layer(values: ArrayLike, camera: Camera, unseen: float = np.nan) -> Field:
+    """As `to_layer`, for a frame stretched to any shape, as a network takes it."""
     pixels = np.asarray(values, np.float32)
     height, width = pixels.shape[:2]
     matrix, hidden = _projection(camera, (width, height))

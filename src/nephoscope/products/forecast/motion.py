@@ -6,6 +6,7 @@ it shows one. The votes of the last five minutes must agree.
 
 from collections import deque
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from math import atan2, degrees, hypot
 
 import numpy as np
@@ -33,6 +34,7 @@ AGREEMENT = 0.2
 RIVAL_MATCH, RIVAL_SHARE = 0.09, 0.25
 #: Of the logarithm of a broken sky's brightness, which `FAINT` is set for.
 _USUAL_SPREAD = 0.4
+_TIMES = datetime, timedelta, np.datetime64, np.timedelta64
 
 
 @dataclass(frozen=True)
@@ -107,19 +109,28 @@ def _verdict(ballots: list[Numbers]) -> Verdict | None:
     return Verdict(motion, min(float(support[best]), 1), bool(sure))
 
 
+def _as_seconds(times: ArrayLike) -> Numbers:
+    """NumPy would turn its own times into a count of their unit, such as nanoseconds."""
+    values = np.asarray(times)
+    if not (values.size and isinstance(values.flat[0], _TIMES)):
+        return values.astype(float)
+    since = values.ravel() - values.ravel()[:1]
+    return np.asarray(since.astype("m8[us]") / np.timedelta64(1, "s"))
+
+
 def estimate_motion(fields: ArrayLike, seconds: ArrayLike, cell: float = CELL) -> Motion | None:
     """The motion of the cloud at the last of four or more maps.
 
     Args:
         fields: (time, rows, columns), as `to_layer` makes them: north at the top, east on the
             right, and NaN where nothing is seen. Any quantity in which cloud shows will do.
-        seconds: When each was taken, rising. Intervals may be uneven.
+        seconds: When each was taken, rising, as seconds or as datetimes. Intervals may be uneven.
         cell: The side of a cell in cloud heights. Given in metres, the motion is in m/s.
 
     Returns:
         None if the maps are featureless or still, or if layers disagree.
     """
-    maps, times = np.asarray(fields, np.float32), np.asarray(seconds, float)
+    maps, times = np.asarray(fields, np.float32), _as_seconds(seconds)
     if maps.ndim != 3 or min(maps.shape[1:]) < 16 or times.shape != maps.shape[:1]:
         raise NephoscopeError(
             "Give fields shaped (time, rows, columns), 16 cells or more to a side, and a time "

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from nephoscope.geometry.directions import Vectors
 from nephoscope.geometry.moon import moon_direction
-from nephoscope.products.forecast.layer import CELLS, RAYS, SOLID_ANGLES, Field, to_layer
+from nephoscope.products.forecast.layer import CELLS, RAYS, SOLID_ANGLES, Field, stretched_to_layer
 from nephoscope.products.forecast.matching import texture_of
 from nephoscope.products.scene import Scene
 from nephoscope.products.sun import apparent_sun
@@ -62,7 +62,7 @@ class Snapshot:
             red = _without_stars(red)
             light = moon_direction(scene.time, scene.site)[0] if scene.site else None
         channels = red, scene.pixels[..., 2], scene.mask == CLOUD, scene.mask != NO_SKY
-        maps = np.stack([to_layer(each, scene.camera, unseen=0) for each in channels])
+        maps = np.stack([stretched_to_layer(each, scene.camera, unseen=0) for each in channels])
         log_red, log_blue = np.log(maps[:2] + _DARK)
         cloud, sky = maps[2:]
         seen, nearness = sky > 0.9, _nearness(light)
