@@ -52,6 +52,14 @@ def test_gaps_doubled_rows_and_unknown_outcomes_make_no_cases():
     assert scores.cases.tolist() == [36 + 16, 36 + 36]
 
 
+def test_an_exposure_a_moment_later_changes_no_score():
+    rows = rows_with(good, 25)
+    later = rows.time + pd.Timedelta("2s")
+    dark = rows.assign(path=rows.path + "2", time=later, cloud_cover=1.0, sun_visible=False)
+    scores = climatology.forecast_scores(pd.concat([dark, rows]))
+    assert scores.equals(climatology.forecast_scores(rows))
+
+
 def test_it_says_when_there_is_no_skill_or_no_telling():
     def verdicts(rows):
         return set(climatology.forecast_scores(rows).verdict)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nephoscope.geometry.directions import Numbers
+from nephoscope.products.forecast.forecaster import SLOT
 from nephoscope.products.forecast.recent import RECENT
 
 #: With fewer cases than this, a score says nothing.
@@ -34,11 +35,13 @@ class Cases:
         """Pair each forecast with the observation nearest to `lead` seconds after it.
 
         The three arrays run side by side in any order, with NaN for what isn't known. The outcome
-        may miss its moment by a quarter of the lead. Of several rows at an instant, one counts.
+        may miss its moment by a quarter of the lead. Of the rows that share a forecast, such as
+        the exposures of one instant, the first counts.
         """
         columns = np.array([seconds, observed, forecast], float).reshape(3, -1)
         columns = columns[:, np.isfinite(columns[:2]).all(0)]
-        times, seen, made = columns[:, np.unique(columns[0], return_index=True)[1]]
+        columns = columns[:, columns[0].argsort(kind="stable")]
+        times, seen, made = columns[:, np.unique(columns[0] // SLOT, return_index=True)[1]]
         after = np.searchsorted(times, times + lead).clip(max=len(times) - 1)
         misses = np.abs(times[[after - 1, after]] - times - lead)
         later = after - 1 + misses.argmin(0)
