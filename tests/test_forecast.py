@@ -209,6 +209,8 @@ def test_a_resumed_job_gives_the_same_rows(tmp_path, home, analyze, files, name)
     analyze(*files[:8], "-o", resumed)
     for other in (("--forecast", "2,5,10,15,20"), ("--cloud-base", 900)):
         assert "Use the same" in analyze(files[9], "-o", resumed, "--resume", *other, status=2).err
+    fewer = analyze(files[9], "-o", resumed, "--resume", "--forecast", 5, status=2)
+    assert "Use the same --forecast" in fewer.err
     assert "8 from before" in analyze(home / "frames", "-o", resumed, "--resume").err
     assert read_results(resumed).equals(read_results(whole))
 
@@ -257,7 +259,9 @@ def test_without_times_or_an_orientation_it_stops_and_says_how(tmp_path, home, a
     output = "--forecast", 5, "-o", tmp_path / "rows.csv"
     (tmp_path / "blind.toml").write_text('timezone = "UTC"')
     for camera in ((), ("--camera", tmp_path / "blind.toml")):
-        assert "nephoscope camera" in run("analyze", files[0], *camera, *output, status=2).err
+        error = run("analyze", files[0], *camera, *output, status=2).err
+        # A profile that is there already is only oriented with --overwrite.
+        assert "nephoscope camera" in error and ("--overwrite" in error) == bool(camera)
     assert (
         "--time-format" in analyze(shutil.copy(files[0], tmp_path / "a.jpg"), *output, status=2).err
     )

@@ -7,10 +7,13 @@ from drift import drifting, write_camera, write_frames
 from PIL import Image, ImageColor, ImageSequence
 from support import rows_in, run
 
+from nephoscope.batch.movie import TimeLapse
 from nephoscope.pictures.arrow import ARROW
 from nephoscope.pictures.drifting import Deck
 from nephoscope.pictures.marks import SUN
 from nephoscope.pictures.movie_panel import SIDE
+from nephoscope.pipeline.observation import Observation
+from nephoscope.products.forecast.forecaster import Outlook
 
 SKY = drifting(Deck(270, 0.004), side=192)
 
@@ -43,6 +46,14 @@ def test_it_shows_the_sun_the_motion_and_the_curve(tmp_path, name):
     assert np.median(places_of(SUN, last), 0) == pytest.approx(sun, abs=8)
     curves = [len(places_of("#7fb8ff", each[330:540, SIDE : SIDE + 370])) for each in (first, last)]
     assert curves[1] > curves[0] + 40
+
+
+@pytest.mark.parametrize("leads", [(5,), (2, 5, 10, 15), range(1, 61)])
+def test_up_to_four_leads_are_written_out(leads):
+    sky = Observation(outlooks=dict.fromkeys(leads, Outlook(0.5, 0.5)))
+    picture = np.asarray(TimeLapse(None).picture(sky, None))
+    inked = np.unique(places_of("#f0f3f7", picture[110:, SIDE + 150 :])[:, 0])
+    assert (np.diff(inked) > 5).sum() + 1 == min(len(leads), 4)
 
 
 def test_it_needs_no_profile_or_times(tmp_path, sky):

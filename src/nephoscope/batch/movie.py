@@ -18,6 +18,8 @@ from nephoscope.profiles.camera import Camera
 #: The curve reaches back this many minutes, or frames if they have no times.
 PAST = 60
 _MOST_POINTS = 4096
+#: There is room for this many outlooks in words.
+_MOST_LEADS = 4
 
 
 def still_of(scene: Scene, sky: Observation) -> bytes:
@@ -79,7 +81,9 @@ def _readings(sky: Observation) -> Iterator[tuple[str, str]]:
         speed = f"{sky.motion_speed:.0f} m/s" if sky.cloud_base else f"{sky.motion_rate:.4f}/s"
         yield "Motion", f"from {sky.motion_from:.0f}°, {speed}"
     leads = list(sky.outlooks)
-    for lead in leads if len(leads) <= 3 else (leads[0], leads[len(leads) // 2 - 1], leads[-1]):
+    if len(leads) > _MOST_LEADS:
+        leads = [leads[each * (len(leads) - 1) // (_MOST_LEADS - 1)] for each in range(_MOST_LEADS)]
+    for lead in leads:
         if (outlook := sky.outlooks[lead]).cloud_cover is not None:
             sun = "" if outlook.sun_chance is None else f", {outlook.sun_chance:.0%} chance of sun"
             yield f"In {lead} min", f"{outlook.cloud_cover:.0%} cloud{sun}"

@@ -15,7 +15,7 @@ from nephoscope.batch.text_formats import json_line
 from nephoscope.errors import NephoscopeError
 from nephoscope.files import naming_the_disks_fault, refuse_to_overwrite, replacing, write_json
 from nephoscope.pipeline.analyzer import Analyzer
-from nephoscope.pipeline.columns import RESULTS_FORMAT, Row
+from nephoscope.pipeline.columns import RESULTS_FORMAT, Row, is_forecast
 from nephoscope.settings import Settings, check_format
 
 _LONGEST_LINE = 1 << 16
@@ -133,9 +133,10 @@ class ResultsFile:
 
     def _compare_columns(self, earlier: list[str]) -> None:
         if lost := [each for each in earlier if each not in self.analyzer.columns]:
+            same = "--forecast and --cloud-base" if is_forecast(lost[0]) else "options and version"
             raise NephoscopeError(
                 f"{self.path} has the column {lost[0]}, which this job doesn't give. Use the same "
-                "options and version, or write to a new file."
+                f"{same}, or write to a new file."
             )
         self._lacks_columns |= earlier != self.analyzer.columns
 

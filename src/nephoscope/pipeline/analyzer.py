@@ -82,7 +82,12 @@ class Analyzer:
                     f"Give the cloud base in metres above the camera, from {LOWEST_BASE} to "
                     f"{HIGHEST_BASE:,}, not {self.cloud_base:g}."
                 )
-        if self.forecast and not (self.camera and self.camera.oriented):
+        if self.forecast and self.camera and not self.camera.oriented:
+            raise NephoscopeError(
+                "A forecast needs to know where the camera looks, and its profile doesn't say. "
+                f"{HOW_TO_ORIENT} --overwrite"
+            )
+        if self.forecast and not self.camera:
             raise NephoscopeError(
                 "A forecast needs a camera profile (--camera) that says where the camera looks. "
                 f"{HOW_TO_ORIENT}"
