@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 from datetime import datetime
+from importlib import import_module
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -91,3 +92,14 @@ def test_the_table_of_columns_is_the_one_that_is_declared():
         re.MULTILINE,
     )
     assert stated == [(each.name, each.kind, each.unit or "", each.meaning) for each in COLUMNS]
+
+
+@pytest.mark.parametrize("module", ["", ".climatology", ".forecast", ".networks"])
+def test_every_public_function_and_class_has_an_example(module):
+    public = import_module(f"nephoscope{module}")
+    named = {name: getattr(public, name) for name in public.__all__}
+    assert [
+        name
+        for name, each in named.items()
+        if callable(each) and ">>> " not in (each.__doc__ or "")
+    ] == []

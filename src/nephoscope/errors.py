@@ -5,7 +5,14 @@ from contextlib import contextmanager
 
 
 class NephoscopeError(Exception):
-    """Something is wrong with the input or the set-up; the message names the cause."""
+    """Something is wrong with the input or the set-up; the message names the cause.
+
+    Example:
+        >>> try:
+        ...     nephoscope.Analyzer(timezone="Vienna")
+        ... except nephoscope.NephoscopeError as error:
+        ...     print(error)
+    """
 
 
 class UnreadableFrame(NephoscopeError):

@@ -59,6 +59,9 @@ def summary(
     """A row for each camera: its frames, gaps, cover by day and by night, and clear nights.
 
     A camera's rows without a time have a row of their own, in which each frame counts equally.
+
+    Example:
+        >>> climatology.summary("sky.csv").mean_cover
     """
     return _tabulate(tables.summary, read_series(results, start, end, clear_cover))
 
@@ -66,14 +69,22 @@ def summary(
 def nights(
     results: Results, start: Limit = None, end: Limit = None, clear_cover: float = CLEAR_COVER
 ) -> "DataFrame":
-    """A row for each night, by its evening's date: clear hours and the longest clear spell."""
+    """A row for each night, by its evening's date: clear hours and the longest clear spell.
+
+    Example:
+        >>> climatology.nights("sky.csv", start="2024-06").clear_hours.sum()
+    """
     return _tabulate(tables.nights, read_series(results, start, end, clear_cover))
 
 
 def months(
     results: Results, start: Limit = None, end: Limit = None, clear_cover: float = CLEAR_COVER
 ) -> "DataFrame":
-    """A row for each month: cover by day and by night, sunshine hours and clear nights."""
+    """A row for each month: cover by day and by night, sunshine hours and clear nights.
+
+    Example:
+        >>> climatology.months("sky.csv", clear_cover=0.2)
+    """
     return _tabulate(tables.months, read_series(results, start, end, clear_cover))
 
 
@@ -87,6 +98,9 @@ def hours(
     """A row for each date and hour that has frames: its mean cover and its class of sky.
 
     The hours are those of the camera's clock, or with `utc`, of UTC.
+
+    Example:
+        >>> climatology.hours("sky.csv", utc=True)
     """
     every = read_series(results, start, end, clear_cover)
     if utc and any(series.dated and not series.zoned for series in every):
@@ -97,17 +111,29 @@ def hours(
 def sky_types(
     results: Results, start: Limit = None, end: Limit = None, clear_cover: float = CLEAR_COVER
 ) -> "DataFrame":
-    """The hours and share of each sky type, with cloud that has no type as a class of its own."""
+    """The hours and share of each sky type, with cloud that has no type as a class of its own.
+
+    Example:
+        >>> climatology.sky_types("sky.csv", end="2024")
+    """
     return _tabulate(tables.sky_types, read_series(results, start, end, clear_cover))
 
 
 def oktas(results: Results, start: Limit = None, end: Limit = None) -> "DataFrame":
-    """The hours and share of each number of oktas."""
+    """The hours and share of each number of oktas.
+
+    Example:
+        >>> climatology.oktas("sky.csv")
+    """
     return _tabulate(tables.oktas, read_series(results, start, end))
 
 
 def outages(results: Results, start: Limit = None, end: Limit = None) -> "DataFrame":
-    """Gaps, and runs of frames that are unreadable or show no sky, longest first."""
+    """Gaps, and runs of frames that are unreadable or show no sky, longest first.
+
+    Example:
+        >>> climatology.outages("sky.csv").head(10)
+    """
     return _tabulate(tables.outages, read_series(results, start, end))
 
 
@@ -116,6 +142,9 @@ def forecast_scores(results: Results, start: Limit = None, end: Limit = None) ->
 
     The sun has a Brier score and cover an RMSE: of the `forecast`, of `persistence` and of the last
     half hour's `average`. `skill` is over the better of those two, and `verdict` says it in words.
+
+    Example:
+        >>> climatology.forecast_scores("sky.csv").query("lead == 5")
     """
     return _tabulate(forecasts.scores, _with_forecasts(results, start, end))
 
@@ -125,6 +154,9 @@ def reliability(results: Results, start: Limit = None, end: Limit = None) -> "Da
 
     There is a row for each lead, each tenth of chance, and each `method`: the forecast and its
     two baselines.
+
+    Example:
+        >>> climatology.reliability("sky.csv").query("lead == 5")
     """
     return _tabulate(forecasts.reliability, _with_forecasts(results, start, end))
 
@@ -147,6 +179,9 @@ def directions(
 
     `camera` is an oriented profile. Up to 1,000 masks are read, spread over time: the saved ones,
     or those that `model` draws again from the frames if it made the rows. Angles are in degrees.
+
+    Example:
+        >>> climatology.directions("sky.csv", "camera.toml")
     """
     camera = camera if isinstance(camera, Camera) else Camera.load(camera)
     sky_map, every = SkyMap(camera), read_series(results, start, end)

@@ -41,8 +41,8 @@ def movie_picture(
     draw = ImageDraw.Draw(picture)
     draw.text((SIDE + 24, 24), title, _INK, font(26))
     for index, (name, value) in enumerate(readings):
-        draw.text((SIDE + 24, 82 + 36 * index), name, _FAINT, font(20))
-        draw.text((SIDE + 150, 82 + 36 * index), value, _INK, font(20))
+        draw.text((SIDE + 24, 82 + 32 * index), name, _FAINT, font(20))
+        draw.text((SIDE + 150, 82 + 32 * index), value, _INK, font(20))
     _chart(draw, curves)
     return picture
 

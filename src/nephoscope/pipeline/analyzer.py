@@ -37,15 +37,19 @@ LOWEST_BASE, HIGHEST_BASE = 20, 20_000
 class Analyzer:
     """One loaded model, for one camera. It is safe to share between threads.
 
-    `model` is a model file, a run's folder or "bundled". `camera` is a profile's file.
-    `timezone` is that of the camera's clock, and wins over the profile's. `clock` says how to
-    read the times of frames that need more than a zone.
+    Args:
+        model: A model file, a run's folder or "bundled".
+        camera: A profile's file, or a `Camera`.
+        timezone: That of the camera's clock, such as "Europe/Vienna". It wins over the profile's.
+        clock: How to read the times of frames that need more than a zone.
+        forecast: Leads in minutes, such as (2, 5, 10, 15). It needs an oriented profile.
+            `analyze_many` and `follow` then give motion and forecasts; one frame alone has none.
+        cloud_base: Metres above the camera. It turns the motion into metres a second.
+        weather: A CSV of readings by time, for a model that takes them.
 
-    `forecast` lists leads in minutes, such as (2, 5, 10, 15), and needs an oriented profile.
-    `analyze_many` and `follow` then give motion and forecasts; one frame alone has none.
-    `cloud_base`, in metres above the camera, turns the motion into metres a second.
-
-    `weather` is a CSV of readings by time, for a model that takes them.
+    Example:
+        >>> analyzer = nephoscope.Analyzer(camera="camera.toml", forecast=[5, 15])
+        >>> rows = [sky.row() for sky in analyzer.analyze_many("frames/")]
     """
 
     def __init__(
@@ -116,10 +120,18 @@ class Analyzer:
     ) -> Observation:
         """Analyse a file, bytes, a Pillow image or an RGB array.
 
-        `path` names it in the row; unless `dated` is false, a time in that name is the frame's.
-        `time`, a datetime or ISO 8601 text, wins over any that the frame has. With no zone of its
-        own, it is in the camera's. `weather` gives its readings by name, in place of the CSV's.
         A broken picture raises nothing: its observation is `unreadable`, with the cause.
+
+        Args:
+            source: The frame. An array is shaped (height, width, 3).
+            path: Names it in the row.
+            dated: Whether a time in that name is the frame's.
+            time: A datetime or ISO 8601 text, which wins over any that the frame has. With no zone
+                of its own, it is in the camera's.
+            weather: Its readings by name, in place of the CSV's.
+
+        Example:
+            >>> sky = analyzer.analyze(pixels, time="2024-06-28T15:30:00Z")
         """
         return self.look(source, path, dated, time, weather)[0]
 
@@ -180,6 +192,13 @@ class Analyzer:
         """Observations in the order of `sources`, computed on every core in flat memory.
 
         With a forecast they come in time order, and the sources must be files, folders or URLs.
+
+        Args:
+            sources: Frames as `analyze` takes them, and folders, globs, archives, videos and URLs.
+            workers: How many threads. Else one a core.
+
+        Example:
+            >>> covers = [sky.cloud_cover for sky in analyzer.analyze_many(["a.jpg", "2024.tar"])]
         """
         if isinstance(sources, str | bytes | os.PathLike):
             sources = [sources]
@@ -195,8 +214,9 @@ class Analyzer:
     def follow(self) -> Run:
         """A run for frames that come one at a time, in time order.
 
-        run = analyzer.follow()
-        sky = run.analyze(pixels, time=datetime.now(UTC))
+        Example:
+            >>> run = analyzer.follow()
+            >>> sky = run.analyze(pixels, time=datetime.now(UTC))
         """
         return Run(self)
 
@@ -256,6 +276,12 @@ def _bundled() -> Analyzer:
 def analyze(source: Source, time: Time | None = None) -> Observation:
     """Analyse one file, bytes, Pillow image or RGB array with the bundled model.
 
-    `time`, a datetime or ISO 8601 text, is when it was taken, if the frame doesn't say.
+    Args:
+        source: The frame. An array is shaped (height, width, 3).
+        time: A datetime or ISO 8601 text: when it was taken, if the frame doesn't say.
+
+    Example:
+        >>> sky = nephoscope.analyze("frame.jpg")
+        >>> print(sky.sky_type, sky.cloud_cover, sky.oktas)
     """
     return _bundled().analyze(source, time=time)

@@ -17,7 +17,15 @@ from nephoscope.sky.cover import Pixels
 
 @dataclass(frozen=True, kw_only=True)
 class Observation:
-    """Each column is an attribute. Only an `ok` one carries results, where there is ground."""
+    """What one frame shows. Only an `ok` one carries results, and only where there is ground.
+
+    Each column is an attribute: fractions run from 0 to 1, and angles are degrees.
+    `mask` is the array, and the column of that name is `mask_path`.
+
+    Example:
+        >>> sky = nephoscope.analyze("frame.jpg")
+        >>> print(sky.status, sky.p_cumulus, (sky.mask == nephoscope.CLOUD).sum())
+    """
 
     path: str | None = None
     frame: int = 0
@@ -84,7 +92,9 @@ class Observation:
         Give `azimuth` and `elevation`, or J2000 `ra` and `dec`, in degrees. None without an
         oriented profile, and where the camera sees too little of that sky.
 
-            sky.cover_toward(180, 45), sky.cover_toward(ra=10.68, dec=41.27, radius=5)
+        Example:
+            >>> sky.cover_toward(180, 45)
+            >>> sky.cover_toward(ra=10.68, dec=41.27, radius=5)
         """
         place = {"azimuth": azimuth, "elevation": elevation, "ra": ra, "dec": dec}
         target = Target.parse(place | {"radius": radius}, "The direction")

@@ -39,7 +39,11 @@ _TIMES = datetime, timedelta, np.datetime64, np.timedelta64
 
 @dataclass(frozen=True)
 class Motion:
-    """Where a layer goes, in cloud heights a second."""
+    """Where a layer goes, in cloud heights a second.
+
+    Example:
+        >>> Motion(east=0.005, north=0).from_direction  # 270
+    """
 
     east: float
     north: float
@@ -129,6 +133,9 @@ def estimate_motion(fields: ArrayLike, seconds: ArrayLike, cell: float = CELL) -
 
     Returns:
         None if the maps are featureless or still, or if layers disagree.
+
+    Example:
+        >>> motion = estimate_motion(fields, seconds=[0, 60, 120, 180])
     """
     maps, times = np.asarray(fields, np.float32), _as_seconds(seconds)
     if maps.ndim != 3 or min(maps.shape[1:]) < 16 or times.shape != maps.shape[:1]:
