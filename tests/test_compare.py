@@ -1,10 +1,12 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 import tiny_encoder
 from made_weather import made_mgcd
-from support import REPO, rows_in, run
+from support import REPO, free_port, rows_in, run
 
 from nephoscope.experiments.trials import plan
 from nephoscope.training.data.corpus import gather
@@ -104,3 +106,15 @@ def test_hmf_takes_mgcds_four_readings(mgcd, tmp_path):
     assert "Weather readings: temperature, humidity, pressure, wind_speed" in told
     scores = json.loads(run("evaluate", mgcd, "--model", tmp_path, "--json").out)
     assert (scores["frames"], scores["frames_without_weather"]) == (7, 0)
+
+
+def test_two_processes_search_together(dataset, tmp_path):
+    (recipe := tmp_path / "recipe.toml").write_text(RECIPE.replace('"Red/blue"', "#"))
+    launcher = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", 2
+    address = "--master-addr", "127.0.0.1", "--master-port", free_port()
+    job = "-m", "nephoscope", "compare", recipe, dataset, "-o", tmp_path / "out"
+    command = list(map(str, (*launcher, *address, *job)))
+    done = subprocess.run(command, cwd=REPO / "tests", capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    (row,) = rows_in(tmp_path / "out/table.csv")
+    assert (row["seeds"], row["learning rate"]) == ("2", "0.05")

@@ -1,5 +1,6 @@
 """The device and processes that a run trains on."""
 
+import atexit
 import ctypes
 import platform
 from collections.abc import Iterator, Sequence
@@ -42,6 +43,8 @@ def start_accelerator(precision: str = "auto") -> Accelerator:
             ctypes.CDLL(None).mallopt(option, (1 << 31) - 1)
     # Accelerate holds on to the first run's precision, and a comparison's variants may differ.
     AcceleratorState._reset_state()
+    # The processes part only at the very end, as a comparison has further runs for them.
+    atexit.register(_processes().destroy_process_group)
     return Accelerator(
         cpu=not torch.accelerator.is_available(),
         mixed_precision=_mixed_precision(precision),

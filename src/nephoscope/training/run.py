@@ -94,7 +94,6 @@ def train_on(
     accelerator.wait_for_everyone()
     if export and accelerator.is_main_process:
         _publish(start, recipe, corpus, val, run, progress)
-    accelerator.end_training()
     accelerator.free_memory()
 
 
