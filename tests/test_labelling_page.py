@@ -10,7 +10,7 @@ from labelled import labelling
 from PIL import Image
 from support import browser_page, eventually, rows_in, run
 
-from nephoscope import Camera
+from nephoscope import Camera, evaluate
 from nephoscope.geometry.camera_model import CameraModel
 from nephoscope.geometry.site import Site
 from nephoscope.pictures.rendered import render_sky
@@ -166,8 +166,11 @@ def test_work_survives_a_reload_a_second_tab_and_a_killed_server(photos, tmp_pat
         page.keyboard.press("s")
         drag(page, "mouse", (x, y), (x + 50, y))
         page.get_by_text("Not saved yet").wait_for()
+        page.get_by_title("turned").click()
+        page.wait_for_function("() => document.querySelector('#frame').complete")
         with labelling(photos, tmp_path / "set", port=served.port):
             saved(page)
+            page.wait_for_function("() => document.querySelector('#frame').naturalWidth")
     assert set(np.unique(served.mask("plain"))) == {NO_SKY, CLEAR, CLOUD, UNLABELLED}
 
 
@@ -199,6 +202,26 @@ def test_keys_fill_contrast_and_the_horizon(served, tmp_path):
         assert not view[305, 450] and view[200, 450]
 
 
+def test_the_horizon_is_not_shown_on_a_frame_of_another_shape(tmp_path):
+    (source := tmp_path / "frames").mkdir()
+    for name, size in (("square", (90, 90)), ("wide", (160, 90))):
+        render_sky(0.4, 0, 90).image.resize(size).save(source / f"{name}.png")
+    (profile := tmp_path / "camera.toml").write_text("frame_size = [90, 90]\n")
+    with (
+        labelling(source, tmp_path / "set", "--camera", profile) as served,
+        browser_page(**DESKTOP) as page,
+    ):
+        visit(page, served, "wide")
+        page.get_by_role("button", name="Horizon").click()
+        page.get_by_text("Choose another frame for camera.toml").wait_for()
+        page.get_by_title("square").click()
+        page.locator("#trouble").wait_for(state="hidden")
+        served.edit("square", "accept", accepted=True)
+    said = []
+    evaluate(served.dataset, say=said.append)
+    assert "=" not in said[0] and said[1].endswith("flatter it: 1")
+
+
 def test_a_click_on_the_sun_orients_the_camera(tmp_path):
     true, site = (
         CameraModel(x=200, y=200, focal_length=118, roll=130),
@@ -207,6 +230,8 @@ def test_a_click_on_the_sun_orients_the_camera(tmp_path):
     (source := tmp_path / "frames").mkdir()
     morning = datetime(2024, 3, 20, 9, tzinfo=UTC)
     render_day(true, morning, site, (400, 400)).save(source / "20240320_090000.jpg")
+    for seed in range(2):  # another camera's, which show no circle
+        render_sky(0.4, seed, 300).image.crop((90, 90, 210, 210)).save(source / f"{seed}.jpg")
     (profile := tmp_path / "camera.toml").write_text(
         "timezone = 'UTC'\nsite = { latitude = 48, longitude = 16 }\n"
     )
@@ -214,7 +239,7 @@ def test_a_click_on_the_sun_orients_the_camera(tmp_path):
         labelling(source, tmp_path / "set", "--camera", profile) as served,
         browser_page(**DESKTOP) as page,
     ):
-        visit(page, served, served.names[0])
+        visit(page, served, "20240320_090000")
         page.get_by_role("button", name="Orient").click()
         page.locator("#body option").first.wait_for(state="attached")
         pixels, corner = colours_on_screen(page)

@@ -91,6 +91,17 @@ def test_the_bundled_network_answers_as_the_bundled_model(analyzer, sky):
     assert other["type"].shape == (1, 2) and torch.equal(other["mask"], found["mask"])
 
 
+def test_classes_may_come_from_numpy():
+    labels = np.array([0, 2, 1, 2])
+    for classes in (labels.max() + 1, np.unique(labels)):
+        assert create_network("clouda", classes).classes == ("0", "1", "2")
+
+
+def test_train_wants_a_class_and_says_so_of_an_instance(tmp_path):
+    with pytest.raises(NephoscopeError, match="not an instance of Linear"):
+        nephoscope.train(tmp_path, tmp_path / "run", arch=torch.nn.Linear(1, 1))
+
+
 def test_fusing_is_a_method_that_keeps_the_answers():
     network, images = create_network("cloudrve").eval(), torch.rand(1, 3, 32, 32)
     fused = copy.deepcopy(network).fuse()
@@ -123,6 +134,9 @@ def test_encoder_rate_never_slows_a_fresh_head(name, slowed):
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
+        ("clouda", {"classes": 0}, "nothing with no classes"),
+        ("clouda", {"classes": 2.5}, "a count or a list"),
+        ("clouda", {"classes": ["a", "a"]}, "more than once"),
         ("cloudrev", {}, "No architecture is named 'cloudrev'"),
         ("nowhere:Net", {}, "No module named 'nowhere'"),
         ("os:getcwd", {}, "not a subclass of torch.nn.Module"),

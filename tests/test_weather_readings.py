@@ -153,6 +153,11 @@ def humidity_at_noon(tmp_path, text, zone=None):
         ("Roof\n\nDate;Time;RH (%)\n;;%\n28.06.2024;12:00;40,5\n", ZoneInfo("Asia/Tokyo")),
         ("Timestamp\thumidity\n1719576000\t40.5\n", UTC),
         ("date,humidity\n6/28/2024 12:00 PM,40.5\n", None),
+        ("Date Time,humidity\n6/7/24 9:00 AM,7\n6/28/24 12:00 PM,40.5\n", None),
+        ("Date,Time,humidity\n07/06/2024,12:00,7\n28/06/2024,12:00,40.5\n", None),
+        ("time,humidity\n2024-06-27 24:00,7\n2024-06-28 12:00,40.5\n", None),
+        ("time,humidity\nUTC,%\n2024-06-28 03:00,40.5\n", ZoneInfo("Asia/Tokyo")),
+        ("date,Timestamp (UTC),RH\nFri,2024-06-28 03:00,40.5\n", ZoneInfo("Asia/Tokyo")),
         (
             "Time (UTC),humidity\n2024-06-28 03:00,40.5\n2024-06-28 12:00,7\n",
             ZoneInfo("Asia/Tokyo"),
@@ -164,10 +169,26 @@ def test_logs_as_people_save_them(tmp_path, text, zone):
 
 
 @pytest.mark.parametrize(
+    ("units", "cells"),
+    [("°F,%,kPa,km/h", "50,40,100,36"), ("Deg C,%,mbar,meters/second", "10,40,1000,10")],
+)
+def test_a_row_of_units_counts_and_so_does_24_00(tmp_path, units, cells):
+    (path := tmp_path / "log.csv").write_text(
+        f"TOA5,roof\nTIMESTAMP,Temp,RH,Pressure,Wind\nTS,{units}\n,Avg,Smp,Smp,Avg\n"
+        f"2024-06-27 24:00:00,{cells}\n"
+    )
+    found = WeatherLog(path, USUAL_READINGS, None).at(moment_of(datetime(2024, 6, 28), None))
+    assert list(found.values()) == pytest.approx([10, 40, 1000, 10])
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("time,humidity\n06/07/2024 12:00,40\n", "line 2: '06/07/2024 12:00' is not a time"),
         ('time,pressure\n2024-06-28 12:00,"1,013"\n', "can be read two ways"),
+        ("time,RH\n28/06/2024 12:00,4\n06/29/2024 12:00,4\n", "some dates with the day first"),
+        ("time,RH\n24/06/28 12:00,4\n", "is not a time"),
+        ("time,pressure\n,psi\n2024-06-28 12:00,14\n", "line 2: 'psi' is no known unit"),
         ("time,rain\n2024-06-28 12:00,4\n", "no column of temperature or humidity"),
         ("time,RH,humidity\n2024-06-28 12:00,4,5\n", "more than one column"),
         ("when,humidity\n2024-06-28 12:00,4\n", "the column 'time'"),

@@ -12,23 +12,37 @@ from nephoscope.datasets.mask_key import describe_key
 
 @dataclass(frozen=True)
 class DatasetReport:
+    """What `check` found.
+
+    Attributes:
+        name: The dataset's.
+        images: How many it has.
+        masks: How many of them have a mask.
+        mask_values: What the masks' values were taken to mean.
+        classes: Images by class, then by split.
+        cover: Fully labelled masks in each fifth of cloud cover.
+        faults: What would spoil a run, as lines of text under headings.
+        warnings: The same for what would not.
+        other_columns: A note on the columns that could be weather readings, if there are any.
+
+    Example:
+        >>> for heading, lines in nephoscope.check("my-set/").faults.items():
+        ...     print(heading, *lines)
+    """
+
     name: str
     images: int
     masks: int
-    #: What the masks' values were taken to mean.
     mask_values: str
-    #: Images by class, then by split.
     classes: dict[str, Counter[str | None]]
-    #: Fully labelled masks in each fifth of cloud cover.
     cover: dict[str, int]
-    #: Lines of text under headings. A fault would spoil a run; a warning would not.
     faults: dict[str, list[str]]
     warnings: dict[str, list[str]]
-    #: A note on the columns that could be weather readings, if there are any.
     other_columns: str | None
 
     @property
     def ok(self) -> bool:
+        """Whether it has no faults."""
         return not self.faults
 
 

@@ -110,4 +110,7 @@ def _evident_numbers(found: Set[str], from_eiseg: bool) -> MaskKey:
 
 def describe_key(key: MaskKey) -> str:
     words = {value: name.replace("_", " ") for name, value in MEANINGS.items()}
-    return ", ".join(f"{name} = {words[value]}" for name, value in key.items())
+    return ", ".join(
+        words[value] if name in MEANINGS and MEANINGS[name] == value else f"{name} = {words[value]}"
+        for name, value in key.items()
+    )

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from nephoscope.datasets.dataset import open_dataset
+from nephoscope.datasets.extras import painted_part
 from nephoscope.datasets.mask_key import describe_key
 from nephoscope.errors import needs_extra
 from nephoscope.evaluation.evaluate import Track, evaluate_split
@@ -55,6 +56,9 @@ def evaluate(
     if opened.mask_key:
         say(f"Mask values: {describe_key(opened.mask_key)}")
     result = evaluate_split(analyzer, opened, split, track)
+    masks = (each.sample.mask for each in result.verdicts if each.pixels is not None)
+    if accepted := sum(painted_part(mask) != mask for mask in masks if mask):
+        say(f"Masks that were accepted from a model, and so flatter it: {accepted}")
     if without := result.scores.get("frames_without_weather"):
         say(f"Frames with none of the model's weather readings: {without}")
     if output is not None:

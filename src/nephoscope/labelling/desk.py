@@ -119,11 +119,13 @@ class Desk:
         return tint_png(margins.mask(within(frame.size, OVERLAY_SIDE)))
 
     def find_circle(self, size: Size) -> Circle | None:
-        """The rim of what the model calls sky in most frames of this shape."""
-        small, votes = within(size, _CIRCLE_SIDE), []
-        for each in self.frames.values():
-            if same_shape(each.size, size):
-                votes.append(_margins(self.folder.image(each), self.model).mask(small) != NO_SKY)
+        """The rim of what the model calls sky in most frames of this size, or else this shape."""
+        small, frames = within(size, _CIRCLE_SIDE), self.frames.values()
+        alike = [each for each in frames if each.size == size]
+        votes = [
+            _margins(self.folder.image(each), self.model).mask(small) != NO_SKY
+            for each in alike or [each for each in frames if same_shape(each.size, size)]
+        ]
         circle = fit_circle(np.mean(votes, 0) > 0.5) if votes else None
         return circle and Circle(*(value * size[0] / small[0] for value in circle))
 

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from nephoscope.calibration.profile_files import ProfileFiles
-from nephoscope.errors import NephoscopeError
+from nephoscope.errors import NephoscopeError, UnreadableFrame
 from nephoscope.files import refuse_to_overwrite
 from nephoscope.labelling.edits import Fill, Stroke
 from nephoscope.labelling.folder import write_file
@@ -50,13 +50,19 @@ class HorizonSheet(Sheet):
         named = self._camera.profile.horizon_mask
         return [self.path, *([self.path.parent / named] if named else [])]
 
+    def check_fits(self, frame_size: Size) -> None:
+        try:
+            self.camera.check_fits(frame_size)
+        except UnreadableFrame as error:
+            raise NephoscopeError(f"Choose another frame for {self.path.name}: {error}.") from None
+
     def change_profile(self, changes: dict[str, object]) -> None:
         write_profile(self.path, changed_profile(self.path, changes))
 
     def paint(self, edit: Stroke | Fill, image: Path, frame_size: Size) -> None:
         """No sky hides, and any other ink shows the sky again. A fill follows `image`."""
+        self.check_fits(frame_size)
         camera = self.camera
-        camera.check_fits(frame_size)
         # No larger than needed: every run of `analyze` loads it.
         size = max(
             within(frame_size, SHOWN_SIDE), camera.horizon.size if camera.horizon else (0, 0)
@@ -69,6 +75,7 @@ class HorizonSheet(Sheet):
 
     def layer(self, frame_size: Size) -> bytes:
         """What the circle or the lens hides shows too, more faintly."""
+        self.check_fits(frame_size)
         size = within(frame_size, SHOWN_SIDE)
         codes = np.where(self.camera.view(size), CLEAR + SUGGESTED, NO_SKY + SUGGESTED)
         hidden = self._horizon(size) == _HIDDEN

@@ -41,7 +41,7 @@ class Orienting:
 
     def bodies(self, frame: ChosenFrame) -> dict[str, Vectors]:
         """Raises NephoscopeError if it can't be known what is up in `frame`."""
-        self.profile.camera.check_fits(frame.size)
+        self.profile.check_fits(frame.size)
         if not (site := self.site):
             raise NephoscopeError(
                 "The site is unknown. Start again with --latitude and --longitude."

@@ -1,11 +1,19 @@
 """A network in one line."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
+
+import numpy as np
 
 from nephoscope.errors import NephoscopeError
 from nephoscope.networks.base import SkyNetwork
-from nephoscope.networks.registry import ARCHITECTURES, build_network, fuses_weather, learnable
+from nephoscope.networks.registry import (
+    ARCHITECTURES,
+    build_network,
+    fuses_weather,
+    is_own,
+    learnable,
+)
 from nephoscope.networks.settings import NetworkSettings, Tasks
 from nephoscope.networks.weights import load_network, read_weights
 from nephoscope.settings import merged
@@ -13,10 +21,16 @@ from nephoscope.sky.readings import USUAL_READINGS, Heading, Reading
 from nephoscope.sky.types import SKY_TYPES
 
 BUNDLED = "bundled"
+_GIVE_MASKS = ("cloudy-net", "red-blue")
 
 
 def list_networks() -> list[str]:
-    """The names that `create_network` knows, besides those with a colon."""
+    """The names that `create_network` knows, besides those with a colon.
+
+    Example:
+        >>> "cloudrve" in list_networks()
+        True
+    """
     return [*ARCHITECTURES, BUNDLED]
 
 
@@ -34,8 +48,8 @@ def create_network(
     Args:
         name: One of `list_networks()`, `timm:NAME`, `torchvision:NAME` or your `module:Class`.
             "bundled" comes with its trained weights, and in evaluation mode.
-        classes: How many, or their names; else the seven sky types. 0 leaves out `type`.
-            For "bundled", other classes than its own get a new last layer.
+        classes: How many, or their names; else the seven sky types. 0 leaves a network with
+            masks alone. For "bundled", classes get a new last layer.
         pretrained: Download ImageNet weights for the encoder.
         masks: False leaves out CloudY-Net's decoder.
         weather: The readings to take in: True for temperature (°C), humidity (%), pressure (hPa)
@@ -56,6 +70,8 @@ def create_network(
     chosen = NetworkSettings.parse({"arch": name, "pretrained": pretrained, **settings}, name)
     if wanted.weather and not fuses_weather(name):
         raise NephoscopeError(f"'{name}' takes no weather readings.")
+    if not wanted.classes and not (masks and (name in _GIVE_MASKS or is_own(name))):
+        raise NephoscopeError(f"'{name}' would give nothing with no classes. Give at least one.")
     return build_network(chosen, learnable(chosen, wanted))
 
 
@@ -71,13 +87,17 @@ def _adapted(wanted: Tasks, settings: dict[str, Any]) -> SkyNetwork:
 
 
 def _class_names(classes: int | Sequence[str] | None) -> tuple[str, ...]:
-    if classes is None or classes == len(SKY_TYPES):
+    if classes is None:
         return tuple(SKY_TYPES)
-    if isinstance(classes, int) and classes >= 0:
-        return tuple(map(str, range(classes)))
-    if isinstance(classes, int | str):
+    # Counts and names often come from NumPy: labels.max() + 1, or np.unique(labels).
+    if isinstance(classes, int | np.integer) and classes >= 0:
+        return tuple(SKY_TYPES if classes == len(SKY_TYPES) else map(str, range(classes)))
+    if isinstance(classes, str) or not isinstance(classes, Iterable):
         raise NephoscopeError(f"classes is a count or a list of names, not {classes!r}.")
-    return tuple(classes)
+    names = tuple(map(str, classes))
+    if len(set(names)) < len(names):
+        raise NephoscopeError("classes names a class more than once.")
+    return names
 
 
 def _readings(weather: bool | Sequence[str | Reading] | None, arch: str) -> tuple[Reading, ...]:

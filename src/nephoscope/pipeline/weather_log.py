@@ -1,10 +1,12 @@
 """A weather station's CSV, joined to frames by time."""
 
 import math
+import re
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
@@ -13,15 +15,18 @@ import numpy as np
 from nephoscope.errors import NephoscopeError
 from nephoscope.frames.timestamps import stamp_in
 from nephoscope.frames.zones import Moment, moment_of
-from nephoscope.sky.readings import Columns, Heading, Reading, Weather, in_order
+from nephoscope.sky.readings import USUAL_READINGS, Columns, Heading, Reading, Weather, in_order
 from nephoscope.spreadsheet import parse_time, read_table
 
 #: So that every frame finds a row in an hourly log.
 MAX_GAP_SECONDS = 30 * 60
 #: Ten years by the minute are about 250 MiB.
 MAX_BYTES = 1 << 30
-TIME_COLUMNS = ("time", "timestamp", "datetime", "date_time", "local_time", "date")
-UTC_COLUMNS = ("time (utc)", "time_utc", "utc")
+_TIMES = ("time", "timestamp", "datetime", "date_time", "date time", "date/time")
+TIME_COLUMNS = (*_TIMES, "local_time", "local time", "date")
+UTC_COLUMNS = (*(each + zone for each in _TIMES for zone in (" (utc)", "_utc", " utc")), "utc")
+_SLASHED_DATE = re.compile(r"(\d\d?)/(\d\d?)/(\d{4}|\d\d)\b")
+_END_OF_DAY = re.compile(r"(?<=[ T])24(?=:00(?::00)?(?![:\d]))")
 
 
 class WeatherLog:
@@ -33,25 +38,38 @@ class WeatherLog:
         self._names = [each.name for each in readings]
         lines = _lines(path)
         header = next(lines)[1]
+        named = [Heading.of(each).name for each in header]
+        clock, in_zulu = _clock_columns(named)
+        places = [named.index(name) for name in clock]
+
+        def time_in(cells: list[str]) -> str:
+            """Empty for a row of units or totals."""
+            text = " ".join(cells[place] for place in places if place < len(cells)).strip()
+            return text if any(map(str.isdigit, text)) else ""
+
+        @cache
+        def month_first() -> bool | None:
+            return _month_first((time_in(cells) for _, cells in _lines(path)), path)
+
+        line, cells = first = next(lines, (0, []))
+        if not time_in(cells):
+            header = _with_units(header, cells, self._names, f"{path}, line {line}")
+            in_zulu |= any(cell.upper() == "UTC" for i, cell in enumerate(cells) if i in places)
         columns = Columns(header, self._names, path)
         if not columns.found:
-            raise NephoscopeError(f"{path} has no column of {' or '.join(self._names)}.")
-        named = [Heading.of(each).name for each in header]
-        clock = ["date", "time"] if {"date", "time"} <= set(named) else None
-        in_zulu = [name for each in UTC_COLUMNS if (name := Heading.of(each).name) in named]
-        if in_zulu:
-            clock, zone = [*(["date"] if "date" in named and not clock else []), in_zulu[0]], UTC
-        clock = clock or [next(name for name in TIME_COLUMNS if name in named)]
-        places = [named.index(name) for name in clock]
+            raise NephoscopeError(
+                f"{path} has no column of {' or '.join(self._names)}. Rename those that hold "
+                f"them. It has {', '.join(filter(None, header))}."
+            )
         self.lacking = [name for name in self._names if name not in columns.found]
         self.unused = [name for name in named if name and name not in (*self._names, *clock)]
 
         numbers, in_utc = array("d"), set()
-        for line, cells in lines:
-            text = " ".join(cells[place] for place in places if place < len(cells)).strip()
-            if not any(map(str.isdigit, text)):
-                continue  # a row of units or totals
-            moment = moment_of(_stamp(text, f"{path}, line {line}"), zone)
+        for line, cells in chain([first], lines):
+            if not (text := time_in(cells)):
+                continue
+            stamp = _stamp(_year_first(text, month_first), f"{path}, line {line}")
+            moment = moment_of(stamp, UTC if in_zulu else zone)
             if not moment.doubt:
                 in_utc.add(moment.time is not None)
                 seconds = _seconds(moment.time or moment.local_time)
@@ -125,14 +143,64 @@ def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
     raise errors[0]
 
 
+def _clock_columns(named: Sequence[str]) -> tuple[list[str], bool]:
+    """The columns that together give the time, and whether their headings say UTC."""
+
+    def among(headings: Sequence[str]) -> list[str]:
+        return [name for each in headings if (name := Heading.of(each).name) in named][:1]
+
+    in_zulu = among(UTC_COLUMNS)
+    clock = in_zulu or among(TIME_COLUMNS)
+    # Beside a local date and time, a column in UTC is whole in itself.
+    of_day = clock == ["time"] or (clock[0] in ("time_utc", "utc") and "time" not in named)
+    return ["date"] * (of_day and "date" in named) + clock, bool(in_zulu)
+
+
+def _with_units(header: list[str], units: list[str], names: list[str], place: str) -> list[str]:
+    """Loggers state the units in a row under the header."""
+    convertible, stated = {each.name for each in USUAL_READINGS} & set(names), list(header)
+    for index, (heading, unit) in enumerate(zip(header, units, strict=False)):
+        if (name := Heading.of(heading).name) in convertible and re.search("[a-zA-Z℃℉]", unit):
+            stated[index] = f"{name} ({_short_unit(unit)})"
+            if Heading.of(stated[index]).name != name:
+                raise NephoscopeError(
+                    f"{place}: '{unit}' is no known unit of {name}. Write one such as °C, %, hPa "
+                    "or m/s."
+                )
+    return stated
+
+
+def _short_unit(unit: str) -> str:
+    return re.sub("met(?:er|re)s/second", "m/s", unit.lower()).replace(" ", "")
+
+
+def _month_first(times: Iterable[str], path: Path) -> bool | None:
+    """Whether 06/07/2024 is in June, if the log's other dates settle that."""
+    dates = {date.groups() for each in times if (date := _SLASHED_DATE.match(each))}
+    day_first, month_first = (any(int(each[part]) > 12 for each in dates) for part in (0, 1))
+    if day_first and month_first:
+        raise NephoscopeError(f"{path} has some dates with the day first and some with the month.")
+    return month_first if day_first or month_first else None
+
+
+def _year_first(text: str, month_first: Callable[[], bool | None]) -> str:
+    if not (date := _SLASHED_DATE.match(text)) or month_first() is None:
+        return text
+    month, day, year = date.groups() if month_first() else date.group(2, 1, 3)
+    if len(year) == 2 and not month_first():
+        return text  # 24/06/28 may as well begin with its year
+    return f"{year if len(year) == 4 else '20' + year}/{month}/{day}{text[date.end() :]}"
+
+
 def _stamp(text: str, place: str) -> datetime:
     with suppress(ValueError):
         if not text.isdigit():  # ISO 8601 would take some Unix times for dates
-            return parse_time(text)
+            midnight, days = _END_OF_DAY.subn("00", text, 1)
+            return parse_time(midnight) + timedelta(days)
     if stamp := stamp_in(text):
         return stamp
     raise NephoscopeError(
-        f"{place}: '{text}' is not a time with one reading, such as 2024-06-28T15:30:00."
+        f"{place}: '{text}' is not a time, or could be two. Write it as 2024-06-28 15:30:00."
     )
 
 

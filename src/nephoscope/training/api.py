@@ -60,6 +60,9 @@ def train(
     paths = [Path(e) for e in ([datasets] if isinstance(datasets, str | os.PathLike) else datasets)]
     if not paths:
         raise NephoscopeError("Give a dataset to train on.")
+    if not isinstance(arch, str | type | None):
+        kind = type(arch).__name__
+        raise NephoscopeError(f"arch is a name or a class, not an instance of {kind}.")
     arguments = {
         "init": init and os.fspath(init),
         "network.arch": name_of(arch) if isinstance(arch, type) else arch,

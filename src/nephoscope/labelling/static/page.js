@@ -17,7 +17,7 @@ let state = await askState();
 const chosen = { index: 0, mode: "labels", ink: "cloud", tool: "brush", plain: false };
 /** The stroke under the pointer, and saved ones that the layer on show doesn't have yet. */
 let drawing = null, awaited = [];
-let trouble = "", layerKey, loading = false;
+let trouble = "", layerTrouble, layerKey, loading = false;
 
 const stage = new Stage();
 const server = new Server(state.id, {
@@ -58,6 +58,7 @@ function choose(changes) {
   if (chosen.mode === "horizon" && chosen.ink !== "clear") chosen.ink = "no_sky";
   if ("index" in changes || "mode" in changes) {
     stage.layer = layerKey = null;
+    if (trouble === layerTrouble) trouble = "";
     stage.draw();
   }
   if ("index" in changes) {
@@ -77,7 +78,8 @@ async function refreshLayer() {
   loading = true;
   const response = await fetch(server.address(key)).catch(() => null);
   const layer = response?.ok && await response.blob().then(createImageBitmap).catch(() => null);
-  if (response?.status === 400) complain((await response.json()).detail);
+  const why = response?.status === 400 && (await response.json()).detail;
+  if (why && path === layerPath()) complain((layerTrouble = why));
   loading = false;
   if (!layer) return;
   awaited = awaited.slice(included);
@@ -199,6 +201,8 @@ for (;;) {
   await pause(POLL_MS);
   const sent = server.sent, answer = await askState().catch(() => null);
   if (!answer?.frames || sent !== server.sent || server.outbox.length) continue;
+  // Those that were asked for while the server was away.
+  for (const image of all("img[src]")) if (image.complete && !image.naturalWidth) image.setAttribute("src", image.getAttribute("src"));
   const outline = ({ id, model, frames, horizon }) => String([id, model, frames.map((each) => each.name), !horizon]);
   if (outline(answer) !== outline(state)) location.reload();
   else {
