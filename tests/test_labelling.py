@@ -283,3 +283,18 @@ def test_clicks_that_cannot_orient_say_what_is_needed():
     for named in (np.array([*right[:2], stars["Deneb"]]), late):
         wrong = orient_by_clicks(named, fisheye().project(right), (400, 400), RIM, False)
         assert not wrong.answers and "Check each click" in wrong.advice
+
+
+def test_trees_round_the_rim_dont_move_the_circle_that_clicks_rest_on(data, tmp_path):
+    (source := tmp_path / "frames").mkdir()
+    marked = rows_in(data / "sequences/wolf/sun.csv")[::11]
+    for row in marked:
+        shutil.copy(data / "sequences/wolf/frames" / row["image"], source)
+    site = "--latitude", 53.99777, "--longitude", 9.56673, "--timezone", "+01:00"
+    with labelling(source, tmp_path / "set", "--camera", tmp_path / "c.toml", *site) as served:
+        for row in marked:
+            name, place = row["image"][:-4], [float(row[e]) / 960 for e in ("sun_x", "sun_y")]
+            served.post(f"frames/{name}/sightings", body="Sun", place=place)
+        served.post("orientation", mirror=False)
+    model = Camera.load(tmp_path / "c.toml").model()
+    assert (model.x, model.y) == pytest.approx((480, 480), abs=15)

@@ -25,7 +25,7 @@ class DatasetReport:
         warnings: The same for what would not.
         other_columns: A note on the columns that could be weather readings, if there are any.
 
-    Example:
+    Examples:
         >>> for heading, lines in nephoscope.check("my-set/").faults.items():
         ...     print(heading, *lines)
     """
@@ -53,7 +53,7 @@ def check(dataset: str | os.PathLike[str], *, mask_values: str | None = None) ->
         dataset: A folder or a manifest.
         mask_values: What the masks' values mean, such as "0=no_sky,100=clear,255=cloud".
 
-    Example:
+    Examples:
         >>> report = nephoscope.check("my-set/")
         >>> report.ok, report.classes["cumulus"]["train"]
     """

@@ -42,7 +42,7 @@ def evaluate(
         say: Called with each note on how the dataset was read.
         track: Wraps the frames as they are scored, given their number; for a progress bar.
 
-    Example:
+    Examples:
         >>> scores = nephoscope.evaluate("my-set/", "runs/rve")
         >>> scores["type"]["top1"], scores["type"]["intervals"]["top1"]
     """

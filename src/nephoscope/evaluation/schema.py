@@ -48,7 +48,12 @@ class MaskScores(TypedDict):
 
 
 class Scores(TypedDict):
-    """Fractions, ready for JSON. A section is None if the labels or the model lack its kind."""
+    """Fractions, ready for JSON. A section is None if the labels or the model lack its kind.
+
+    Examples:
+        >>> scores = nephoscope.evaluate("my-set/")
+        >>> scores["frames"], scores["mask"] and scores["mask"]["pixel_accuracy"]
+    """
 
     format: int
     model: str

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from nephoscope.calibration.gather import Frames
+from nephoscope.calibration.view import rough_view
 from nephoscope.errors import NephoscopeError, UnreadableFrame
 from nephoscope.frames.decode import load_frame
 from nephoscope.frames.frame import same_shape
-from nephoscope.geometry.circle import Circle, fit_circle
+from nephoscope.geometry.circle import Circle
 from nephoscope.inference.judgement import Judgement
 from nephoscope.inference.margins import Margins
 from nephoscope.inference.model import Model
@@ -23,13 +25,15 @@ from nephoscope.labelling.record import ChosenFrame
 from nephoscope.labelling.sheets import FrameSheet, Sheet, Size, within
 from nephoscope.pictures.overlay import OVERLAY_SIDE, encoded, shrunk, tint_png
 from nephoscope.products.scene import Scene
-from nephoscope.sky.cover import NO_SKY, Pixels
+from nephoscope.sky.cover import Pixels
 from nephoscope.sky.types import SKY_TYPES
 
 MAX_FRAMES = 500
 THUMBNAIL_SIDE = 160
 _REMEMBERED_EDITS = 1000
 _CIRCLE_SIDE = 256
+#: The first frames are the most varied, and more would only slow the first click.
+_CIRCLE_FRAMES = 20
 
 
 class Desk:
@@ -119,14 +123,12 @@ class Desk:
         return tint_png(margins.mask(within(frame.size, OVERLAY_SIDE)))
 
     def find_circle(self, size: Size) -> Circle | None:
-        """The rim of what the model calls sky in most frames of this size, or else this shape."""
+        """As `camera` finds it, from the frames of this size, or else of this shape."""
         small, frames = within(size, _CIRCLE_SIDE), self.frames.values()
         alike = [each for each in frames if each.size == size]
-        votes = [
-            _margins(self.folder.image(each), self.model).mask(small) != NO_SKY
-            for each in alike or [each for each in frames if same_shape(each.size, size)]
-        ]
-        circle = fit_circle(np.mean(votes, 0) > 0.5) if votes else None
+        alike = alike or [each for each in frames if same_shape(each.size, size)]
+        images = tuple(map(self.folder.image, alike[:_CIRCLE_FRAMES]))
+        circle = _circle(images, small, self.model) if images else None
         return circle and Circle(*(value * size[0] / small[0] for value in circle))
 
     def _suggestion(self, frame: ChosenFrame, size: Size) -> Pixels:
@@ -152,6 +154,15 @@ def _margins(image: Path, model: Model) -> Margins:
     margins = Scene.of(load_frame(image, model.card.size), None, None, model).margins
     assert margins, "the model was checked to give masks"
     return margins
+
+
+@lru_cache(2)
+def _circle(images: tuple[Path, ...], size: Size, model: Model) -> Circle | None:
+    pixels = [load_frame(each, _CIRCLE_SIDE).image.convert("RGB").resize(size) for each in images]
+    masks = [_margins(each, model).mask(size) for each in images]
+    return rough_view(
+        Frames(pixels=np.array(pixels), masks=np.array(masks), size=size, span=None)
+    ).circle
 
 
 @lru_cache(MAX_FRAMES)

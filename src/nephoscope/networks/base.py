@@ -26,6 +26,11 @@ class SkyNetwork(nn.Module):
 
     `weather` is (N, readings), in the order of `readings` and in their own units, with NaN for one
     that is missing. Left out, all are missing. A network without `readings` ignores it.
+
+    Examples:
+        >>> network = create_network("cloudrve").fuse()
+        >>> best = network(torch.rand(1, 3, network.size, network.size))["type"].argmax()
+        >>> network.classes[best]
     """
 
     #: What each column of `type`, and of `weather`, stands for.

@@ -27,7 +27,7 @@ _GIVE_MASKS = ("cloudy-net", "red-blue")
 def list_networks() -> list[str]:
     """The names that `create_network` knows, besides those with a colon.
 
-    Example:
+    Examples:
         >>> "cloudrve" in list_networks()
         True
     """
@@ -57,7 +57,7 @@ def create_network(
             deviation of any other; a bare name is taken to be scaled already.
         settings: Any of a recipe's `[network]`, such as `size=128` or `cloudrve={"width": "a2"}`.
 
-    Example:
+    Examples:
         >>> network = create_network("cloudy-net", classes=7)
         >>> outputs = network(torch.rand(2, 3, 224, 224))
         >>> outputs["type"].shape, outputs["mask"].shape

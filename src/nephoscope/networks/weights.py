@@ -80,7 +80,7 @@ def refuse_unnamed_code(arch: str, source: object) -> None:
 def load_network(model: ModelName) -> SkyNetwork:
     """A trained network, in evaluation mode. `model` is a run, a file of one, or "bundled".
 
-    Example:
+    Examples:
         >>> network = load_network("runs/rve")
         >>> network(torch.rand(1, 3, network.size, network.size))["type"]
     """

@@ -24,7 +24,12 @@ Weather = Mapping[str, float]
 
 
 class Reading(Settings):
-    """One input, with its mean and standard deviation over the training set."""
+    """One input, with its mean and standard deviation over the training set.
+
+    Examples:
+        >>> dew_point = nephoscope.Reading(name="dew_point", mean=8, deviation=6)
+        >>> network = nephoscope.networks.create_network("cloudrve", weather=[dew_point])
+    """
 
     name: str
     mean: float = 0

@@ -46,7 +46,7 @@ def train(
         resume: Go on from the run's last epoch.
         progress: Has `say(text)` and `track(items, total, title)`. Else lines go to stderr.
 
-    Example:
+    Examples:
         >>> run = nephoscope.train("my-set/", "runs/rve", arch="cloudrve", size=128, epochs=40)
         >>> nephoscope.evaluate("my-set/", run)["type"]["top1"]
     """
