@@ -7,7 +7,7 @@ from contextlib import contextmanager
 class NephoscopeError(Exception):
     """Something is wrong with the input or the set-up; the message names the cause.
 
-    Example:
+    Examples:
         >>> try:
         ...     nephoscope.Analyzer(timezone="Vienna")
         ... except nephoscope.NephoscopeError as error:

@@ -60,7 +60,7 @@ def summary(
 
     A camera's rows without a time have a row of their own, in which each frame counts equally.
 
-    Example:
+    Examples:
         >>> climatology.summary("sky.csv").mean_cover
     """
     return _tabulate(tables.summary, read_series(results, start, end, clear_cover))
@@ -71,7 +71,7 @@ def nights(
 ) -> "DataFrame":
     """A row for each night, by its evening's date: clear hours and the longest clear spell.
 
-    Example:
+    Examples:
         >>> climatology.nights("sky.csv", start="2024-06").clear_hours.sum()
     """
     return _tabulate(tables.nights, read_series(results, start, end, clear_cover))
@@ -82,7 +82,7 @@ def months(
 ) -> "DataFrame":
     """A row for each month: cover by day and by night, sunshine hours and clear nights.
 
-    Example:
+    Examples:
         >>> climatology.months("sky.csv", clear_cover=0.2)
     """
     return _tabulate(tables.months, read_series(results, start, end, clear_cover))
@@ -99,7 +99,7 @@ def hours(
 
     The hours are those of the camera's clock, or with `utc`, of UTC.
 
-    Example:
+    Examples:
         >>> climatology.hours("sky.csv", utc=True)
     """
     every = read_series(results, start, end, clear_cover)
@@ -113,7 +113,7 @@ def sky_types(
 ) -> "DataFrame":
     """The hours and share of each sky type, with cloud that has no type as a class of its own.
 
-    Example:
+    Examples:
         >>> climatology.sky_types("sky.csv", end="2024")
     """
     return _tabulate(tables.sky_types, read_series(results, start, end, clear_cover))
@@ -122,7 +122,7 @@ def sky_types(
 def oktas(results: Results, start: Limit = None, end: Limit = None) -> "DataFrame":
     """The hours and share of each number of oktas.
 
-    Example:
+    Examples:
         >>> climatology.oktas("sky.csv")
     """
     return _tabulate(tables.oktas, read_series(results, start, end))
@@ -131,7 +131,7 @@ def oktas(results: Results, start: Limit = None, end: Limit = None) -> "DataFram
 def outages(results: Results, start: Limit = None, end: Limit = None) -> "DataFrame":
     """Gaps, and runs of frames that are unreadable or show no sky, longest first.
 
-    Example:
+    Examples:
         >>> climatology.outages("sky.csv").head(10)
     """
     return _tabulate(tables.outages, read_series(results, start, end))
@@ -143,7 +143,7 @@ def forecast_scores(results: Results, start: Limit = None, end: Limit = None) ->
     The sun has a Brier score and cover an RMSE: of the `forecast`, of `persistence` and of the last
     half hour's `average`. `skill` is over the better of those two, and `verdict` says it in words.
 
-    Example:
+    Examples:
         >>> climatology.forecast_scores("sky.csv").query("lead == 5")
     """
     return _tabulate(forecasts.scores, _with_forecasts(results, start, end))
@@ -155,7 +155,7 @@ def reliability(results: Results, start: Limit = None, end: Limit = None) -> "Da
     There is a row for each lead, each tenth of chance, and each `method`: the forecast and its
     two baselines.
 
-    Example:
+    Examples:
         >>> climatology.reliability("sky.csv").query("lead == 5")
     """
     return _tabulate(forecasts.reliability, _with_forecasts(results, start, end))
@@ -180,7 +180,7 @@ def directions(
     `camera` is an oriented profile. Up to 1,000 masks are read, spread over time: the saved ones,
     or those that `model` draws again from the frames if it made the rows. Angles are in degrees.
 
-    Example:
+    Examples:
         >>> climatology.directions("sky.csv", "camera.toml")
     """
     camera = camera if isinstance(camera, Camera) else Camera.load(camera)

@@ -36,7 +36,7 @@ def read_results(path: str | os.PathLike[str]) -> "DataFrame":
     Every file type gives the same dtypes: `time` is in UTC, `local_time` has no zone, flags are
     `boolean` and whole numbers `Int64`, both of which can be empty. It needs the `report` extra.
 
-    Example:
+    Examples:
         >>> rows = nephoscope.read_results("sky.csv")
         >>> rows[rows.status == "ok"].plot("local_time", "cloud_cover")
     """

@@ -34,7 +34,7 @@ class Clock:
         start: When a video's first frame was taken, if its name doesn't say.
         interval: Seconds of real time between a video's frames.
 
-    Example:
+    Examples:
         >>> clock = Clock("+02:00", time_format="%d-%m-%Y_%Hh%M")
         >>> clock.read("roof_28-06-2024_15h30.jpg").time.isoformat()
         '2024-06-28T13:30:00+00:00'

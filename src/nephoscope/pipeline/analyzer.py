@@ -47,7 +47,7 @@ class Analyzer:
         cloud_base: Metres above the camera. It turns the motion into metres a second.
         weather: A CSV of readings by time, for a model that takes them.
 
-    Example:
+    Examples:
         >>> analyzer = nephoscope.Analyzer(camera="camera.toml", forecast=[5, 15])
         >>> rows = [sky.row() for sky in analyzer.analyze_many("frames/")]
     """
@@ -130,7 +130,7 @@ class Analyzer:
                 of its own, it is in the camera's.
             weather: Its readings by name, in place of the CSV's.
 
-        Example:
+        Examples:
             >>> sky = analyzer.analyze(pixels, time="2024-06-28T15:30:00Z")
         """
         return self.look(source, path, dated, time, weather)[0]
@@ -197,7 +197,7 @@ class Analyzer:
             sources: Frames as `analyze` takes them, and folders, globs, archives, videos and URLs.
             workers: How many threads. Else one a core.
 
-        Example:
+        Examples:
             >>> covers = [sky.cloud_cover for sky in analyzer.analyze_many(["a.jpg", "2024.tar"])]
         """
         if isinstance(sources, str | bytes | os.PathLike):
@@ -214,7 +214,7 @@ class Analyzer:
     def follow(self) -> Run:
         """A run for frames that come one at a time, in time order.
 
-        Example:
+        Examples:
             >>> run = analyzer.follow()
             >>> sky = run.analyze(pixels, time=datetime.now(UTC))
         """
@@ -280,7 +280,7 @@ def analyze(source: Source, time: Time | None = None) -> Observation:
         source: The frame. An array is shaped (height, width, 3).
         time: A datetime or ISO 8601 text: when it was taken, if the frame doesn't say.
 
-    Example:
+    Examples:
         >>> sky = nephoscope.analyze("frame.jpg")
         >>> print(sky.sky_type, sky.cloud_cover, sky.oktas)
     """

@@ -22,7 +22,7 @@ class Observation:
     Each column is an attribute: fractions run from 0 to 1, and angles are degrees.
     `mask` is the array, and the column of that name is `mask_path`.
 
-    Example:
+    Examples:
         >>> sky = nephoscope.analyze("frame.jpg")
         >>> print(sky.status, sky.p_cumulus, (sky.mask == nephoscope.CLOUD).sum())
     """
@@ -92,7 +92,7 @@ class Observation:
         Give `azimuth` and `elevation`, or J2000 `ra` and `dec`, in degrees. None without an
         oriented profile, and where the camera sees too little of that sky.
 
-        Example:
+        Examples:
             >>> sky.cover_toward(180, 45)
             >>> sky.cover_toward(ra=10.68, dec=41.27, radius=5)
         """

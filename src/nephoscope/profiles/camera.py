@@ -31,7 +31,7 @@ _HORIZON_SIDE = 384
 class Camera:
     """One camera, as its profile describes it.
 
-    Example:
+    Examples:
         >>> camera = nephoscope.Camera.load("camera.toml")
     """
 
@@ -86,7 +86,7 @@ class Camera:
         `azimuth`, from north through east, and `elevation` are in degrees; numbers or arrays.
         The place may lie outside a cropped frame. It is NaN where the lens has none.
 
-        Example:
+        Examples:
             >>> x, y = camera.pixel(180, 45)
         """
         x, y = np.moveaxis(self.model().project(unit_vectors(azimuth, elevation)), -1, 0)
@@ -95,7 +95,7 @@ class Camera:
     def direction(self, x: ArrayLike, y: ArrayLike) -> tuple[Numbers, Numbers]:
         """What a pixel sees: azimuth and elevation in degrees. The inverse of `pixel`.
 
-        Example:
+        Examples:
             >>> azimuth, elevation = camera.direction(320, 240)
         """
         return angles(self.model().unproject(x, y))

@@ -31,7 +31,7 @@ def extrapolate(
     `cell` is the side of a cell, in the unit of `motion`. What comes from beyond the map, or from
     where nothing was seen, is NaN. So is all of it if `motion` is None, which is not known.
 
-    Example:
+    Examples:
         >>> later = extrapolate(fields[-1], estimate_motion(fields, seconds), 300)
     """
     values = np.asarray(field, np.float32)

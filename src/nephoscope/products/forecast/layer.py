@@ -65,7 +65,7 @@ def to_layer(values: ArrayLike, camera: Camera, unseen: float = np.nan) -> Field
     `camera` must be oriented. The map is 128 cells square, each 1/16 of the cloud's height, with
     north at the top and east on the right. It is `unseen` where the camera sees no sky.
 
-    Example:
+    Examples:
         >>> field = to_layer(sky.mask == 2, camera)
     """
     pixels = np.asarray(values, np.float32)

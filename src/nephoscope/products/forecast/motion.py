@@ -41,7 +41,7 @@ _TIMES = datetime, timedelta, np.datetime64, np.timedelta64
 class Motion:
     """Where a layer goes, in cloud heights a second.
 
-    Example:
+    Examples:
         >>> Motion(east=0.005, north=0).from_direction  # 270
     """
 
@@ -134,7 +134,7 @@ def estimate_motion(fields: ArrayLike, seconds: ArrayLike, cell: float = CELL) -
     Returns:
         None if the maps are featureless or still, or if layers disagree.
 
-    Example:
+    Examples:
         >>> motion = estimate_motion(fields, seconds=[0, 60, 120, 180])
     """
     maps, times = np.asarray(fields, np.float32), _as_seconds(seconds)
