@@ -67,6 +67,14 @@ def test_a_covered_lens_with_hot_pixels(analyzer):
     assert "covered" in cause(analyzer, pixels)
 
 
+def test_hot_pixels_never_make_a_dim_overcast_clear(analyzer):
+    rng = np.random.default_rng(0)
+    pixels = (render_sky(1, 1).mask > 0)[..., None] * np.uint8([10, 17, 30])
+    pixels[rng.random(pixels.shape[:2]) < 0.001] = 200
+    found = analyzer.analyze(pixels)
+    assert found.cloud_cover > 0.5 if found.status == "ok" else "hot pixels" in found.detail
+
+
 @pytest.mark.parametrize("night", [False, True])
 @pytest.mark.parametrize("cover", [0, 0.5, 1])
 def test_a_sound_frame_passes(analyzer, cover, night):

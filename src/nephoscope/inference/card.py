@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from nephoscope.errors import NephoscopeError
 from nephoscope.settings import Fraction, Settings, check_format
@@ -22,14 +22,22 @@ class Rules(Settings):
     clear_cover: Fraction | None = None
     #: With this much visible sky or less, a frame is `no_sky`.
     min_sky_fraction: Fraction = 0
-    #: A frame of one colour, or almost all white, is `no_sky`.
+    #: A blank, partly blank, burnt-out, black or sheared frame is `no_sky`.
     blank_is_no_sky: bool = False
-    #: A lit, grey frame without an edge is all cloud. A network takes it for a card's paper.
-    flat_grey_is_overcast: bool = False
     #: A frame this many times as long as it is wide is a keogram or the like, and `no_sky`.
     max_aspect: Annotated[float, Field(gt=1)] | None = None
+    #: The line between sky and no sky is smoothed over 3 by 3 pixels.
+    smooth_rim: bool = False
     #: Without daylight, a type is given only if it is `clear`.
     types_need_daylight: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_retired(cls, values: object) -> object:
+        """Cards, runs and recipes from the first release may name a rule that is gone."""
+        if isinstance(values, dict):
+            return {key: each for key, each in values.items() if key != "flat_grey_is_overcast"}
+        return values
 
 
 class TrainingSet(Settings):

@@ -2,6 +2,8 @@
 
 from datetime import UTC, timedelta
 
+import numpy as np
+
 from nephoscope.geometry.sun import is_day
 from nephoscope.products.scene import Scene
 from nephoscope.products.starry import shows_stars
@@ -31,7 +33,9 @@ def is_daylight(scene: Scene) -> bool | None:
         return None
     odds = float(scene.logits["daylight"][0])
     if exposure and exposure <= VIDEO_EXPOSURE:
-        odds += 2 * UNSURE
+        odds += CERTAIN
+    elif not np.ptp(scene.pixels[::16, ::16], axis=2).any():
+        odds -= UNSURE  # nearly every camera with no colour is there for the night
     if odds <= -UNSURE or (odds < CERTAIN and shows_stars(scene)):
         return False
     return True if odds >= UNSURE else None

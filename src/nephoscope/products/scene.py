@@ -12,11 +12,10 @@ from nephoscope.frames.decode import load_frame
 from nephoscope.frames.frame import Frame
 from nephoscope.geometry.site import Site
 from nephoscope.inference.card import Card
-from nephoscope.inference.flat_grey import is_flat_grey
 from nephoscope.inference.margins import Margins
 from nephoscope.inference.model import Logits, Model
 from nephoscope.profiles.camera import Camera
-from nephoscope.sky.cover import CLOUD, Pixels
+from nephoscope.sky.cover import Pixels
 from nephoscope.sky.readings import Weather
 
 #: Fractions in a row are rounded to this many places.
@@ -55,9 +54,7 @@ class Scene:
         pixels = frame.square(model.card.size)
         logits, margins, mask = model.run(pixels, weather), None, None
         if "mask" in logits:
-            if model.card.rules.flat_grey_is_overcast and is_flat_grey(pixels):
-                logits["mask"][CLOUD] = logits["mask"].max() + 1
-            margins = Margins.from_logits(logits["mask"])
+            margins = Margins.from_logits(logits["mask"], model.card.rules.smooth_rim)
             mask = _draw(margins, camera, (model.card.size,) * 2)
         return cls(frame, time, camera, model.card, pixels, logits, margins, mask)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nephoscope.products.scene import Scene
-from nephoscope.products.starry import shows_stars
+from nephoscope.products.starry import has_false_stars, shows_stars
 from nephoscope.sky.cover import NO_SKY, Pixels
 
 #: Above this, a channel is clipped, give or take JPEG's ringing.
@@ -42,6 +42,8 @@ def no_sky_cause(scene: Scene) -> str | None:
         return "the frame is too dark to show a sky; the lens may be covered"
     if _is_sheared(scene.pixels):
         return "the frame is sheared: its rows are out of step"
+    if has_false_stars(scene):
+        return "the frame is dim, and shows hot pixels but no stars"
     return None
 
 

@@ -69,6 +69,8 @@ class AugmentSettings(Settings):
     hard_cases: Fraction = 0
     #: And of the flat views, the share that is a featureless grey overcast; of fisheyes, a fifth.
     even_overcast: Fraction = 0
+    #: And the share with smooth, sharp-edged clouds, which are easily taken for obstacles.
+    solid_clouds: Fraction = 0
 
 
 class TeacherSettings(Settings):

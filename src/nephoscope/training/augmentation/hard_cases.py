@@ -5,7 +5,7 @@ import numpy as np
 
 from nephoscope.sky.cover import CLEAR, CLOUD, NO_SKY, Pixels
 from nephoscope.training.augmentation import mattes, nights, skies
-from nephoscope.training.augmentation.paint import Canvas, logistic, points, shaded
+from nephoscope.training.augmentation.paint import Canvas, grid, logistic, points, shaded
 from nephoscope.training.augmentation.plain import LUMA, UNKNOWN
 
 
@@ -30,6 +30,33 @@ def to_even_overcast(canvas: Canvas) -> None:
     cloud = shaded(canvas.flat(grey), 1 + canvas.between(0.004, 0.06) * relief)
     skies.replace_sky(canvas, cloud, CLOUD)
     canvas.night = False
+
+
+def to_solid_clouds(canvas: Canvas) -> None:
+    """Smooth, with a sharp edge and a dark base, as a thing on the lens might be."""
+    rng, side = canvas.rng, canvas.side
+    columns, rows = (each - np.float32(side / 2) for each in grid(side))
+    angle = np.minimum(canvas.outwards(), 1) * np.float32(rng.uniform(0.8, 1.5)) + 1e-3
+    spread = 0.3 * np.tan(angle) / angle if canvas.circle else np.ones_like(angle)
+    layer = canvas.noise(int(canvas.between(2, 16)), rng.uniform(0.3, 0.6))
+    maps = (columns * spread + side / 2), (rows * spread + side / 2)
+    thickness = np.asarray(cv2.remap(layer, *maps, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT))
+    thickness += rng.normal(-0.1, 0.45)
+    if canvas.chance(0.2):  # one round cloud
+        x, y = side * rng.uniform(0.2, 0.8, 2)
+        thickness = (side * canvas.between(0.1, 0.35) - canvas.distances(x, y)) / np.float32(5)
+    opacity = (0.4 + canvas.between(1.5, 12) * thickness).clip(0, 1).astype(np.float32)
+    relief = 1 - rng.uniform(0, 0.5) * np.tanh(0.6 * thickness.clip(0))
+    relief += canvas.between(0.003, 0.08) * canvas.noise(6)
+    matte = mattes.Matte(opacity, relief.astype(np.float32), np.zeros(opacity.shape, np.bool_))
+    if canvas.chance(0.35):
+        skies.to_night(canvas, matte)
+        return
+    skies.to_clear_day(canvas)
+    cloud = shaded(canvas.flat(canvas.tinted(rng.uniform(170, 250), 0.02)), matte.relief)
+    sky = canvas.mask == CLEAR
+    canvas.blend(cloud, opacity * sky)
+    canvas.mask[sky & (opacity > skies.FAINTEST_BY_DAY)] = CLOUD
 
 
 def to_raw_colour(canvas: Canvas) -> None:

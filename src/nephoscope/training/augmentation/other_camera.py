@@ -53,6 +53,15 @@ def through_another_camera(
         develop(canvas, 0.3)
         return Example(canvas.pixels, canvas.mask)
 
+    if settings.solid_clouds and not hidden and canvas.chance(settings.solid_clouds):
+        hard_cases.to_solid_clouds(canvas)
+        if canvas.chance(0.4):
+            lights.add_glare(canvas)
+        if canvas.circle:
+            views.frame_circle(canvas)
+        develop(canvas, 0.3)
+        return Example(canvas.pixels, canvas.mask, daylight=int(not canvas.night))
+
     hard = bool(settings.hard_cases) and not hidden and canvas.chance(settings.hard_cases)
     raw = hard and bool(canvas.circle) and not canvas.night and canvas.chance(0.4)
     eaves = hard and not raw and canvas.chance(0.25)
