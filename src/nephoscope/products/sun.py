@@ -11,6 +11,9 @@ from nephoscope.sky.cover import CLEAR, CLOUD
 #: Degrees from the sun. Shining, even through thin cloud, it burns out most of the core, which is
 #: also wide enough for a profile's error. The aureole is the sky around it.
 CORE, AUREOLE, FAR = 2.5, 12, 30
+#: With less of the core in view than this, it is behind the horizon mask. Neither the mask's edge
+#: nor the sun's place is sure to a degree.
+_IN_VIEW = 0.15
 #: No sensor clips under this grey level.
 _DIMMEST_CLIP = 100
 
@@ -53,13 +56,15 @@ def sun_shines(scene: Scene, sun: Vectors) -> bool | None:
     side = len(scene.pixels)
     x, y = scene.camera.model((side, side)).project(sun)
     view = scene.camera.view((side, side))
-    if not (0 <= x < side and 0 <= y < side and view[int(y), int(x)]):
+    if not (0 <= x < side and 0 <= y < side):
         return None
-    grey = whiteness(scene.pixels)[view]
-    nearness = (scene.camera.rays((side, side)) @ sun.astype(np.float32))[view]
-    core, aureole, near = (
+    nearness = np.nan_to_num(scene.camera.rays((side, side)) @ sun.astype(np.float32), nan=-1)
+    discs = [
         nearness >= min(np.cos(np.radians(each)), nearness.max()) for each in (CORE, AUREOLE, FAR)
-    )
+    ]
+    if view[discs[0]].mean() < _IN_VIEW:
+        return None
+    grey, (core, aureole, near) = whiteness(scene.pixels)[view], (each[view] for each in discs)
     peak = int(grey.max())
     burnt = (grey >= BURNT * peak) & (peak >= _DIMMEST_CLIP)
     around = scene.mask[view][aureole] if scene.mask is not None else np.zeros(0)
