@@ -87,3 +87,17 @@ def test_the_report_shows_scores_and_a_reliability_diagram(tmp_path):
             assert ("The forecast has no skill" in text) == (name == "bad")
             assert ("0.063" in text and "% better than" in text) == (name == "good")
             assert tab.locator("svg .forecast circle").count() == 2 * (name != "none")
+
+
+def test_the_reports_scores_download_as_the_public_tables(tmp_path):
+    rows_with(good).to_csv(results := tmp_path / "rows.csv", index=False)
+    run("report", results, "-o", page := tmp_path / "rows.html")
+    with browser_page() as tab:
+        tab.goto(page.as_uri())
+        tab.wait_for_selector("article[data-ready]")
+        for name in ("forecast_scores", "reliability"):
+            with tab.expect_download() as download:
+                tab.click(f"[data-csv={name}]")
+            expected = getattr(climatology, name)(results).select_dtypes("number")
+            found = pd.read_csv(download.value.path())[expected.columns]
+            pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=1e-6)

@@ -98,7 +98,9 @@ def test_the_page_and_its_files_hold_the_public_tables(weeks):
             *(f"{night.night:%Y-%m-%d}", *(f"{each:.1f}" for each in hours)),
             f"{night.mean_cover:.0%}",
         ]
-        for name in report_page.TABLES:
+        scores = {"forecast_scores", "reliability"}  # these rows hold no forecast
+        assert not any(tab.locator(f"[data-csv={name}]").count() for name in scores)
+        for name in sorted(report_page.TABLES.keys() - scores):
             with tab.expect_download() as download:
                 tab.click(f"[data-csv={name}]")
             table = getattr(climatology, name)(results).drop(columns="camera")
