@@ -67,7 +67,7 @@ def _chart(draw: ImageDraw.ImageDraw, curves: Curves) -> None:
     for (start, shone), (end, _) in zip(curves.shining, curves.shining[1:], strict=False):
         if shone:
             draw.rectangle((at(start, 0)[0], _BOTTOM + 4, at(end, 0)[0], _BOTTOM + 11), _SUN)
-    line(curves.cover, _COVER, 3)
+    line(curves.cover, _COVER, 4)  # video halves its colours' resolution, which pales a thinner one
     for points, colour in ((curves.sun_ahead, _SUN), (curves.cover_ahead, _COVER)):
         line(points, colour, 1)
         for point in points:

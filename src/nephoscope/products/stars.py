@@ -11,7 +11,7 @@ from PIL import Image
 from nephoscope.geometry.camera_model import CameraModel
 from nephoscope.geometry.catalogue import catalogue
 from nephoscope.geometry.celestial import horizon_matrix
-from nephoscope.geometry.circle import Region
+from nephoscope.geometry.circle import Region, fit_circle
 from nephoscope.geometry.directions import ZENITH, Indices, Numbers, Vectors, separation
 from nephoscope.geometry.moon import moon_direction
 from nephoscope.geometry.plate_solving import Solution, solve_plate
@@ -64,6 +64,8 @@ class StarField:
     points: Points
     #: Whether the model sees sky at each.
     in_sky: Region
+    #: The model's sky, at a quarter of `size`.
+    sky: Region
     #: A fisheye that would put the model's sky where it is.
     guess: CameraModel
 
@@ -77,9 +79,17 @@ class StarField:
             points[self.in_sky & wide],
             points[wide],
         )
-        for guess in [lens] if lens else [self.guess, self._cropped(1.25), self._cropped(2.4)]:
+        for guess in [lens] if lens else self._guesses():
             for each in orders:
                 yield each.places, guess
+
+    def _guesses(self) -> Iterator[CameraModel]:
+        yield self.guess
+        # In a frame cropped to one side, only the rim's curve tells where the centre is.
+        if rim := fit_circle(self.sky):
+            x, y, radius = (4 * each for each in rim)
+            yield CameraModel(x=x, y=y, focal_length=radius / np.radians(85))
+        yield from map(self._cropped, (1.25, 2.4))
 
     def _cropped(self, zoom: float) -> CameraModel:
         width, height = self.size
@@ -105,7 +115,7 @@ def star_field(grey: Image.Image, draw_mask: Callable[[tuple[int, int]], Pixels]
     y, x = (4 * float(each.mean()) for each in np.nonzero(sky[::4, ::4]))
     # Trees and the rim leave about 80 degrees of sky around the zenith.
     guess = CameraModel(x=x, y=y, focal_length=np.sqrt(sky.sum() / np.pi) / np.radians(80))
-    return StarField(grey.size, points, sky[rows, columns], guess)
+    return StarField(grey.size, points, sky[rows, columns], sky[::4, ::4].copy(), guess)
 
 
 def bright_stars(
