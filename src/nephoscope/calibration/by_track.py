@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
+from PIL import Image
 
 from nephoscope.calibration.gather import Shot
 from nephoscope.calibration.orientation import (
@@ -19,7 +20,7 @@ from nephoscope.calibration.orientation import (
     sky_uncertainty,
 )
 from nephoscope.geometry.camera_model import CameraModel
-from nephoscope.geometry.circle import Circle
+from nephoscope.geometry.circle import Circle, Region
 from nephoscope.geometry.directions import (
     Indices,
     Numbers,
@@ -59,6 +60,8 @@ class Rim:
     circle: Circle
     lens: CameraModel
     angle: float
+    #: At any size: where in the circle lights are sought. Burnt-in text can be whiter than the sun.
+    sky: Region | None = None
 
 
 @dataclass(frozen=True)
@@ -146,10 +149,13 @@ def _direction(body: str, time: datetime, site: Site) -> Vectors:
     return moon if lit > _THIN_MOON else np.full(3, np.nan)
 
 
-def _discs(shot: Shot, size: tuple[int, int], circle: Circle) -> Numbers:
+def _discs(shot: Shot, size: tuple[int, int], rim: Rim) -> Numbers:
     """(MAX_DISCS, 2) at `size`, filled up with NaN."""
     across, down = np.divide(size, shot.image.size).tolist()
-    found = find_discs(shot.image, circle.distances(shot.mask.shape, (across, down)) < 0.98)
+    where = rim.circle.distances(shot.mask.shape, (across, down)) < 0.98
+    if rim.sky is not None:
+        where &= np.asarray(Image.fromarray(rim.sky).resize(shot.image.size))
+    found = find_discs(shot.image, where)
     return np.pad(
         found * (across, down), ((0, MAX_DISCS - len(found)), (0, 0)), constant_values=np.nan
     )
@@ -193,7 +199,7 @@ def orient_by_track(
     if len(shots) < MIN_SIGHTINGS:
         return Attempt()
     true = np.array([_direction(body, time, site) for time, _ in timed])
-    vectors, discs = refracted(true), np.array([_discs(each, size, rim.circle) for each in shots])
+    vectors, discs = refracted(true), np.array([_discs(each, size, rim) for each in shots])
     tracks = _tracks(vectors, discs, rim)
     zone_known = all(each.zone_known for each in shots)
     believed = zone_known and bool(tracks) and _supports(tracks[0], vectors, rim)

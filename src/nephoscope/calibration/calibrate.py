@@ -11,7 +11,7 @@ from nephoscope.calibration.gather import Frames, Gathered, gather_shots, stacke
 from nephoscope.calibration.orientation import Attempt, Orientation
 from nephoscope.calibration.view import TooFewFrames, View, find_view, rough_view, within_horizon
 from nephoscope.errors import NephoscopeError
-from nephoscope.geometry.circle import Circle
+from nephoscope.geometry.circle import Circle, Region
 from nephoscope.geometry.site import Site
 from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.profiles.profile import CircleSettings, Lens
@@ -52,6 +52,18 @@ def _sky_circle(view: View, frames: Frames) -> Circle:
     x, y = ((each.min() + each.max() + 1) / 2 for each in (columns, rows))
     reach = np.percentile(np.hypot(columns - x, rows - y), 99.5)
     return Circle(*(float(each * frames.size[0] / view.sky.shape[1]) for each in (x, y, reach)))
+
+
+def _around_the_sky(view: View) -> Region | None:
+    """The sky with all that stands in it, as the sun may glint on a shadow band."""
+    if not view.sky.any():
+        return None
+    sides = [
+        np.flip(np.logical_or.accumulate(np.flip(view.sky, back), axis), back)
+        for axis in (0, 1)
+        for back in ((), (axis,))
+    ]
+    return np.asarray((sides[0] & sides[1]) | (sides[2] & sides[3]))
 
 
 def _orient(gathered: Gathered, site: Site | None, rim: Rim, tilted: bool) -> Attempt:
@@ -131,7 +143,8 @@ def calibrate(
     with_sky = [each for each in gathered.shots if each.shows_sky]
     frames = stacked(with_sky or gathered.shots, gathered.size)
     view, refusal = _view(frames)
-    attempt = _orient(gathered, site, rim_of(_sky_circle(view, frames), lens), tilted)
+    rim = replace(rim_of(_sky_circle(view, frames), lens), sky=_around_the_sky(view))
+    attempt = _orient(gathered, site, rim, tilted)
     if found := attempt.orientation:
         if recent := _same_pointing(gathered, found, attempt):
             frames, (view, _) = recent, _view(recent)

@@ -1,5 +1,6 @@
 """From directions in the sky to pixels, and back."""
 
+from functools import lru_cache
 from typing import Annotated, Self
 
 import numpy as np
@@ -42,9 +43,7 @@ class CameraModel(Settings):
 
     def attitude(self) -> Numbers:
         """Turns (east, north, up) into (right, down, along the axis), as `vectors @ matrix.T`."""
-        facing = rotation(2, self.tilt_azimuth)
-        levelled = facing.T @ rotation(0, self.tilt) @ facing
-        return rotation(2, self.roll) @ _north_up(self.mirror) @ levelled
+        return _attitude(self.roll, self.tilt, self.tilt_azimuth, self.mirror)
 
     def pointed(self, attitude: Numbers) -> Self:
         """The same lens, with the roll, tilt and mirror of an `attitude` matrix."""
@@ -69,6 +68,7 @@ class CameraModel(Settings):
         bend = 1 + sum(k * angle ** (2 * n) for n, k in enumerate(self.distortion, 1))
         return self.focal_length * CURVES[self.projection].radius_at(angle) * bend
 
+    @lru_cache(16)  # noqa: B019  # asked for with every frame
     def _curve(self) -> tuple[Numbers, Numbers]:
         """Angles and their radii, as far out as the radius keeps growing."""
         steps = np.linspace(0, np.radians(CURVES[self.projection].reach), _TABLE_STEPS)
@@ -107,5 +107,9 @@ class CameraModel(Settings):
         return np.where(above, np.interp(angle, (steps[1:] + steps[:-1]) / 2, density), 0)
 
 
-def _north_up(mirror: bool) -> Numbers:
-    return np.diag([1.0 if mirror else -1.0, -1.0, 1.0])
+@lru_cache(16)
+def _attitude(roll: float, tilt: float, tilt_azimuth: float, mirror: bool) -> Numbers:
+    facing, north_up = rotation(2, tilt_azimuth), np.diag([1.0 if mirror else -1.0, -1.0, 1.0])
+    matrix = rotation(2, roll) @ north_up @ facing.T @ rotation(0, tilt) @ facing
+    matrix.flags.writeable = False
+    return matrix

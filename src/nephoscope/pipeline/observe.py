@@ -31,11 +31,11 @@ def observe(scene: Scene, placed: Observation) -> Observation:
 
 def _directions(scene: Scene, found: Findings) -> Findings:
     """What an oriented profile adds; nothing of it, if the frame shows the profile to be wrong."""
-    stars = stars_seen(scene)
-    if turn := turned_by(scene, stars, found.get("cloud_cover")):
+    stars, sun = stars_seen(scene), place_sun(scene)
+    if not sun.get("sun_visible") and (turn := turned_by(scene, stars, found.get("cloud_cover"))):
         words = f"the camera has been turned by {turn:.1f} degrees, or its clock is wrong"
         return {"turned_by": turn, "detail": "; ".join(filter(None, (found.get("detail"), words)))}
-    return place_sun(scene) | {
+    return sun | {
         "stars_seen": stars,
         "regions": region_covers(scene),
         "measure_cover": cover_measure(scene),

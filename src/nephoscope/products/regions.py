@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
+from nephoscope.geometry.directions import Indices
 from nephoscope.geometry.site import Site
 from nephoscope.products.scene import DIGITS, Scene
 from nephoscope.profiles.camera import Camera
@@ -14,6 +15,24 @@ from nephoscope.sky.cover import NO_SKY, Pixels, cloud_cover
 
 #: With less of a region's sky in view than this, the rest could hold any cover.
 MIN_IN_VIEW = 1 / 3
+
+
+@lru_cache(4)
+def _pixel_angle(camera: Camera, size: tuple[int, int]) -> float:
+    """In radians, the usual one."""
+    weights = camera.weights(size)
+    assert weights is not None
+    return float(np.sqrt(np.median(weights[weights > 0])))
+
+
+@lru_cache(16)  # a fixed region's are the same in every frame
+def _pixels_within(
+    camera: Camera, size: tuple[int, int], centre: tuple[float, ...], radius: float
+) -> Indices:
+    return np.flatnonzero(
+        camera.rays(size).reshape(-1, 3) @ np.array(centre, np.float32)
+        >= np.float32(np.cos(radius))
+    )
 
 
 def cover_in(
@@ -27,14 +46,9 @@ def cover_in(
     centre, weights = target.centre(time, site), camera.weights(size)
     if centre is None or centre[2] < -1e-9 or weights is None:
         return None
-    # No smaller than a pixel, so that it holds one.
-    radius = max(
-        np.radians(target.radius),
-        float(np.sqrt(np.median(weights[::8, ::8][weights[::8, ::8] > 0]))) * 1.2,
-    )
-    inside = np.flatnonzero(
-        camera.rays(size).reshape(-1, 3) @ centre.astype(np.float32) >= np.cos(radius)
-    )
+    pixel = 1.2 * _pixel_angle(camera, size)  # no smaller, so that it holds one
+    radius = max(np.radians(target.radius), pixel)
+    inside = _pixels_within(camera, size, tuple(centre), radius)
     values, angles = mask.ravel()[inside], weights.ravel()[inside]
     # Of what the frame holds above the horizon, or of a disc that is half set, whichever is more.
     whole = max(angles.sum(), np.pi * (1 - np.cos(radius)))

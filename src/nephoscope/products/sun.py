@@ -1,5 +1,7 @@
 """Where the sun is, and whether it shines."""
 
+from math import cos, radians
+
 import numpy as np
 
 from nephoscope.geometry.directions import Vectors, angles, refracted
@@ -58,21 +60,23 @@ def sun_shines(scene: Scene, sun: Vectors) -> bool | None:
     view = scene.camera.view((side, side))
     if not (0 <= x < side and 0 <= y < side):
         return None
-    nearness = np.nan_to_num(scene.camera.rays((side, side)) @ sun.astype(np.float32), nan=-1)
-    discs = [
-        nearness >= min(np.cos(np.radians(each)), nearness.max()) for each in (CORE, AUREOLE, FAR)
-    ]
-    if view[discs[0]].mean() < _IN_VIEW:
+    nearness = scene.camera.rays((side, side)).reshape(-1, 3) @ sun.astype(np.float32)
+    near = np.flatnonzero(nearness >= cos(radians(FAR)))
+    nearness, seen = nearness[near], view.ravel()[near]
+    core, aureole = (
+        nearness >= min(cos(radians(each)), nearness.max(initial=0)) for each in (CORE, AUREOLE)
+    )
+    if not core.any() or seen[core].mean() < _IN_VIEW:
         return None
-    grey, (core, aureole, near) = whiteness(scene.pixels)[view], (each[view] for each in discs)
-    peak = int(grey.max())
+    whole = whiteness(scene.pixels) * view
+    peak, grey, core = int(whole.max()), whole.ravel()[near[seen]], core[seen]
     burnt = (grey >= BURNT * peak) & (peak >= _DIMMEST_CLIP)
-    around = scene.mask[view][aureole] if scene.mask is not None else np.zeros(0)
+    around = scene.mask.ravel()[near[aureole]] if scene.mask is not None else np.zeros(0)
     clear_around = np.count_nonzero(around == CLEAR) > 4 * np.count_nonzero(around == CLOUD)
     if burnt[core].mean() < 0.5:
         # In clear sky it must shine: so a short exposure keeps it small, or something shades it.
         return (True if burnt[core].any() else None) if clear_around else False
-    if peak >= CONTRAST * np.percentile(grey[near], 15) or clear_around:
+    if clear_around or np.mean(grey <= peak / CONTRAST) >= 0.15:
         return True
     # As bright all around: an even overcast, or a frame too overexposed to tell.
     return False if peak < BURNT * 255 else None
