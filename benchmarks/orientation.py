@@ -4,7 +4,6 @@ python benchmarks/orientation.py DATA [--parts stars lenghu sun speed allclear]
 """
 
 import argparse
-import bz2
 import csv
 import subprocess
 import sys
@@ -14,8 +13,10 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from astropy.io import fits
 from common import command, seconds
 from PIL import Image
+from scipy.ndimage import zoom
 
 from nephoscope import CLEAR, CLOUD, Analyzer, Camera
 from nephoscope.calibration.by_stars import orient_by_stars
@@ -161,7 +162,9 @@ def speed(data: Path, scratch: Path) -> None:
 def allclear(data: Path, scratch: Path) -> None:
     """Whole processes, on one Lowell frame. allclear is no dependency: install it to compare."""
     frame = scratch / "005.fits"
-    frame.write_bytes(bz2.decompress((data / "nights/lowell/005.fits.bz2").read_bytes()))
+    # At the camera's own size: allclear finds too few stars in the binned frame, and fails.
+    binned, header = fits.getdata(data / "nights/lowell/005.fits.bz2", header=True)
+    fits.writeto(frame, zoom(binned.astype("f4"), 2, grid_mode=True, mode="reflect"), header)
     latitude, longitude, _ = CAMERAS["nights/lowell"]
     site = "--latitude", latitude, "--longitude", longitude
     ours = min(
