@@ -41,7 +41,7 @@ def to_solid_clouds(canvas: Canvas) -> None:
     layer = canvas.noise(int(canvas.between(2, 16)), rng.uniform(0.3, 0.6))
     maps = (columns * spread + side / 2), (rows * spread + side / 2)
     thickness = np.asarray(cv2.remap(layer, *maps, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT))
-    thickness += rng.normal(-0.1, 0.45)
+    thickness = thickness + rng.normal(-0.1, 0.45)
     if canvas.chance(0.2):  # one round cloud
         x, y = side * rng.uniform(0.2, 0.8, 2)
         thickness = (side * canvas.between(0.1, 0.35) - canvas.distances(x, y)) / np.float32(5)
