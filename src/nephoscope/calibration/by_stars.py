@@ -28,6 +28,8 @@ from nephoscope.sky.cover import cloud_cover
 
 #: Frames whose stars are this many degrees apart were taken with the camera pointed differently.
 SAME_POINTING = 0.5
+#: Why the earlier ones are left out.
+TURNED_SINCE = "the camera has been turned since, or its clock has been set"
 #: A frame with more cover than this, and fewer of the bright stars, is too cloudy to be trusted.
 MAX_COVER, MIN_SHARE = 0.6, 0.6
 #: Only so many frames get every guess at the lens. A failure takes about a second.
@@ -160,9 +162,7 @@ def orient_by_stars(
         if each is newest or _apart(newest, each) <= limit:
             used.append(each)
         else:
-            attempt.left_out[each.shot.name] = (
-                "the camera has been turned since, or its clock has been set"
-            )
+            attempt.left_out[each.shot.name] = TURNED_SINCE
     fit = _fitted(used)
     if (uncertainty := sky_uncertainty(fit, size)) > MAX_UNCERTAINTY:
         attempt.doubt = "the stars that were recognised lie in too small a part of the sky"

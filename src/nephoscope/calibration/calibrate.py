@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nephoscope.calibration.by_stars import orient_by_stars
+from nephoscope.calibration.by_stars import TURNED_SINCE, orient_by_stars
 from nephoscope.calibration.by_track import Rim, orient_by_track
 from nephoscope.calibration.gather import Frames, Gathered, gather_shots, stacked
 from nephoscope.calibration.orientation import Attempt, Orientation
@@ -117,7 +117,7 @@ def _same_pointing(gathered: Gathered, found: Orientation, attempt: Attempt) -> 
     times = [
         each.time
         for each in gathered.shots
-        if each.time and "turned" in attempt.left_out.get(each.name, "")
+        if each.time and attempt.left_out.get(each.name) == TURNED_SINCE
     ]
     if not times:
         return None
