@@ -35,6 +35,20 @@ OTHERS = f"timm:{TINY}", "torchvision:squeezenet1_1", "own_networks:Plain", "own
 RELEASED = REPO / "tests/released/runs"
 
 
+def test_narrow_strided_layers_learn_on_several_threads():
+    program = """
+import torch
+from nephoscope.networks import create_network
+torch.set_num_threads(4)
+for name in "cloudrve", "timm:repvgg_a0":
+    network = create_network(name, pretrained=False, size=32)
+    for _ in range(4):
+        network(torch.rand(3, 32, 32, 3).permute(0, 3, 1, 2))["type"].sum().backward()
+"""
+    # In a process of its own, as the fault is a corrupted heap.
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
 @pytest.mark.parametrize("name", [*(n for n in list_networks() if n != "bundled"), *OTHERS])
 def test_every_architecture_learns_reloads_and_exports(name, tmp_path):
     torch.manual_seed(0)

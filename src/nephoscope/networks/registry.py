@@ -19,6 +19,7 @@ from nephoscope.networks.eff_swin import EffSwin
 from nephoscope.networks.encoders import cloudrve_encoder, fetching
 from nephoscope.networks.hmf import HierarchicalFusion
 from nephoscope.networks.own import OwnNetwork, takes_weather
+from nephoscope.networks.pointwise import slice_narrow_pointwise
 from nephoscope.networks.settings import NetworkSettings, Tasks
 
 ARCHITECTURES: dict[str, Callable[[NetworkSettings, Tasks], SkyNetwork]] = {
@@ -69,6 +70,7 @@ def learnable(settings: NetworkSettings, labelled: Tasks) -> Tasks:
 def build_network(settings: NetworkSettings, tasks: Tasks) -> SkyNetwork:
     """`arch` is one of ours, `module:Class`, `torchvision:NAME`, or a timm name, `timm:` or not."""
     network = _build(settings, tasks)
+    slice_narrow_pointwise(network)
     network.classes, network.readings, network.size = tasks.classes, tasks.weather, settings.size
     return network
 

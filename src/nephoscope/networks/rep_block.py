@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nephoscope.networks.channel_attention import BRANCHES, ChannelAttention
+from nephoscope.networks.pointwise import SlicingPointwise
 from nephoscope.networks.settings import CloudRVESettings
 
 
@@ -13,19 +14,15 @@ class Branch(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, kernel: int, stride: int) -> None:
         super().__init__()
-        # A strided 1x1 is a slice and a plain 1x1. Torch's own crashes in the backward pass on
-        # CPU, on three channels laid out channels-last.
-        self.skip = stride if kernel == 1 else 1
+        layer = SlicingPointwise if kernel == 1 else nn.Conv2d
         self.conv = (
-            nn.Conv2d(inputs, outputs, kernel, stride // self.skip, kernel // 2, bias=False)
-            if kernel
-            else None
+            layer(inputs, outputs, kernel, stride, kernel // 2, bias=False) if kernel else None
         )
         self.bn = nn.BatchNorm2d(outputs)
 
     def forward(self, maps: Tensor) -> Tensor:
         if self.conv is not None:
-            maps = self.conv(maps[:, :, :: self.skip, :: self.skip])
+            maps = self.conv(maps)
         normalised: Tensor = self.bn(maps)
         return normalised
 
