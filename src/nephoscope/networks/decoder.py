@@ -70,7 +70,7 @@ class Decoder(nn.Module):
         )
         self.head = nn.Conv2d(widths[-1], settings.colour_width or MASK_CLASSES, 1)
         width, block = settings.colour_width, STRIDE if settings.texture_stem else 2
-        self.colour_path = ColourPath(width, block) if width else None
+        self.colour_path = ColourPath(width, block, settings.smooth_edges) if width else None
 
     def forward(self, images: Tensor, maps: Mapping[int, Tensor]) -> Tensor:
         """(N, 3, S, S) and maps by stride, to logits (N, 3, S, S)."""

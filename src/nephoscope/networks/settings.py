@@ -35,6 +35,8 @@ class CloudYNetSettings(Settings):
     decoder_convolutions: PositiveInt = 1
     decoder_skips: Literal["concatenate", "add"] = "concatenate"
     colour_width: Annotated[int, Field(ge=0)] = 16
+    #: The colour path answers for each pixel from the neighbouring blocks too.
+    smooth_edges: bool = False
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

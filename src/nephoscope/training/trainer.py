@@ -98,13 +98,14 @@ class Trainer:
         self.train.side = self.val.side * (3 if number <= settings.small_epochs else 4) // 4
         draws = self.train.epoch(number, settings, processes)
         draws = draws[rank::processes]
-        # One core feeds the device; on a CPU, every core is busy with the network.
-        spare = min(usable_cores() // processes - 1, MAX_LOADERS)
+        # Cores that neither feed a GPU nor run the network prepare the batches.
+        busy = torch.get_num_threads() if accelerator.device.type == "cpu" else 1
+        spare = 0 if self.hold else min(usable_cores() // processes - busy, MAX_LOADERS)
         loader = DataLoader(
             self.train,
             batch_sampler=draws,
             collate_fn=collate,
-            num_workers=0 if accelerator.device.type == "cpu" else max(spare, 0),
+            num_workers=max(spare, 0),
             pin_memory=accelerator.device.type == "cuda",
         )
         torch.manual_seed(hash((settings.seed, number, rank)) % (1 << 63))

@@ -86,9 +86,13 @@ def _to_blue_hour(canvas: Canvas) -> None:
     canvas.blend(shaded(np.asarray(tint), grey / (own.mean() + 1)), np.asarray(cloudy))
 
 
-def _to_aurora(canvas: Canvas) -> None:
-    sky: Pixels = canvas.flat(canvas.between(15, 70) * nights.night_tint(canvas))
-    sky = nights.with_aurora(canvas, nights.with_stars(canvas, sky, canvas.rng.uniform(0.4, 1)))
+def _to_aurora(canvas: Canvas, cloud: float) -> None:
+    if canvas.night and cloud < 0.05 and canvas.chance(0.6):  # over the frame's own stars
+        dimmed: Pixels = np.asarray(cv2.convertScaleAbs(canvas.pixels, alpha=0.6))
+        canvas.blend(nights.with_aurora(canvas, dimmed), (canvas.mask != NO_SKY).astype(np.float32))
+        return
+    sky: Pixels = canvas.flat(canvas.between(15, 90) * nights.night_tint(canvas))
+    sky = nights.with_aurora(canvas, nights.with_stars(canvas, sky, canvas.rng.uniform(0.2, 1)))
     skies.replace_sky(canvas, sky, CLEAR)
     canvas.night = True
 
@@ -99,7 +103,7 @@ def add_eaves(canvas: Canvas) -> None:
     angle = rng.uniform(0, 2 * np.pi)
     picture, shape = canvas.pixels.copy(), np.zeros_like(canvas.mask)
     colour = canvas.tinted(canvas.sky_level() * canvas.between(0.5, 3), 0.06)
-    for away in np.sort(rng.uniform(0.05, 0.4, rng.integers(1, 5))):
+    for away in np.sort(rng.uniform(0, 0.4, rng.integers(1, 5))):
         turn, length = angle + rng.normal(0, 0.3), rng.uniform(0.4, 2)
         centre = side * (0.5 + (away + 0.5) * np.array([np.cos(turn), np.sin(turn)]))
         slab = [points(cv2.boxPoints((centre.tolist(), (side, side * length), np.degrees(turn))))]
@@ -119,7 +123,7 @@ def repaint(canvas: Canvas, cloud: float, outlined: bool) -> int:
         return 0
     if canvas.night or cloud < 0.5:
         if canvas.chance(0.5):
-            _to_aurora(canvas)
+            _to_aurora(canvas, cloud)
             return 0
         to_lumpy_overcast(canvas)
         return 1

@@ -24,7 +24,7 @@ _TINT_SHARES = (0.3, 0.25, 0.13, 0.11, 0.1, 0.11)
 _GALACTIC_POLE = celestial_vectors(192.86, 27.13)
 # Oxygen's green, the same with nitrogen's violet, oxygen's red, and all of them with infrared.
 _AURORAS = np.array([[0.3, 1, 0.35], [0.55, 1, 0.6], [0.9, 0.3, 0.6], [1, 0.9, 0.72]])
-_AURORA_SHARES = (0.45, 0.25, 0.1, 0.2)
+_AURORA_SHARES = (0.35, 0.2, 0.1, 0.35)
 
 
 def night_tint(canvas: Canvas) -> Colour:
@@ -92,12 +92,12 @@ def with_aurora(canvas: Canvas, sky: Pixels) -> Pixels:
     across = (rows * np.cos(angle) - columns * np.sin(angle)) * (1 + rng.uniform(0, 3) * along**2)
     across += canvas.between(0.005, 0.06) * canvas.noise(3, 0.35)[::2, ::2]
     glow = np.zeros(across.shape, np.float32)
-    for place in rng.normal(rng.uniform(-0.3, 0.2), 0.12, rng.integers(1, 5)):
+    for place in rng.normal(rng.uniform(-0.3, 0.2), 0.12, rng.integers(1, 7)):
         beyond = (across - place).astype(np.float32)
         edge = logistic(beyond / np.float32(canvas.between(0.005, 0.04)))
-        glow += rng.uniform(0.3, 1) * edge * np.exp(-np.abs(beyond) / canvas.between(0.03, 0.25))
+        glow += rng.uniform(0.3, 1) * edge * np.exp(-np.abs(beyond) / canvas.between(0.03, 0.35))
     bearing = np.arctan2(rows - rng.normal(0, 0.15), columns - rng.normal(0, 0.15))
     rays = np.interp(bearing, np.linspace(-np.pi, np.pi, 150), rng.normal(size=150))
-    glow *= np.maximum(1 + canvas.between(0.01, 0.25) * rays, 0)
+    glow *= np.maximum(1 + canvas.between(0.005, 0.25) * rays, 0)
     colour = rng.choice(_AURORAS, p=_AURORA_SHARES) * canvas.tinted(canvas.between(50, 330), 0.08)
     return with_light(sky, np.asarray(cv2.resize(glow, (side, side)), np.float32), colour)

@@ -47,13 +47,12 @@ def through_another_camera(
         develop(canvas, 0.3)
         return Example(canvas.pixels, canvas.mask, lens_obscured=UNKNOWN)
 
-    share = settings.even_overcast * (0.2 if canvas.circle else 1)
-    if share and not hidden and canvas.chance(share):
+    if not hidden and canvas.chance(settings.even_overcast * (0.2 if canvas.circle else 1)):
         hard_cases.to_even_overcast(canvas)
         develop(canvas, 0.3)
         return Example(canvas.pixels, canvas.mask)
 
-    if settings.solid_clouds and not hidden and canvas.chance(settings.solid_clouds):
+    if not hidden and canvas.chance(settings.solid_clouds):
         hard_cases.to_solid_clouds(canvas)
         if canvas.chance(0.4):
             lights.add_glare(canvas)
@@ -62,9 +61,9 @@ def through_another_camera(
         develop(canvas, 0.3)
         return Example(canvas.pixels, canvas.mask, daylight=int(not canvas.night))
 
-    hard = bool(settings.hard_cases) and not hidden and canvas.chance(settings.hard_cases)
+    hard = not hidden and canvas.chance(settings.hard_cases)
     raw = hard and bool(canvas.circle) and not canvas.night and canvas.chance(0.4)
-    eaves = hard and not raw and canvas.chance(0.25)
+    eaves = hard and not raw and canvas.chance(0.2)
     if raw:
         if _shares(canvas)[1] < 0.5 and canvas.chance(0.45):
             hard_cases.to_lumpy_overcast(canvas)
@@ -74,7 +73,7 @@ def through_another_camera(
         label = UNKNOWN
     elif not hidden and (lit := _repaint_sky(canvas)) is not None:
         label, daylight = UNKNOWN, lit
-    if eaves:
+    if eaves or (hard and canvas.night and canvas.chance(0.15)):
         hard_cases.add_eaves(canvas)
     _obstruct(canvas, other)
     if raw:
@@ -124,9 +123,9 @@ def _repaint_sky(canvas: Canvas) -> int | None:
     if canvas.chance(0.17 if canvas.circle else 0.13):
         _DRAWN_SKIES[canvas.rng.integers(len(_DRAWN_SKIES))](canvas)
         daylight = int(not canvas.night)
-    elif canvas.chance(0.1 if canvas.circle else 0.33):
+    elif canvas.chance(0.15 if canvas.circle else 0.33):
         daylight = _relight(canvas, mattes.drawn(canvas))
-    elif _has_outlined_clouds(canvas) and canvas.chance(0.25 if canvas.circle else 0.6):
+    elif _has_outlined_clouds(canvas) and canvas.chance(0.35 if canvas.circle else 0.6):
         daylight = _relight(canvas, mattes.lifted(canvas))
     elif not canvas.night and clear < 0.01 and cloud > 0.4 and canvas.chance(0.25):
         skies.to_night_overcast(canvas)

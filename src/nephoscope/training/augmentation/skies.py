@@ -64,9 +64,9 @@ def _blue_sky(canvas: Canvas, palest: float) -> Pixels:
 def _compose(canvas: Canvas, sky: Pixels, cloud: Pixels, matte: Matte, ground: Pixels) -> None:
     canvas.pixels = sky
     canvas.blend(shaded(cloud, matte.relief ** np.float32(canvas.between(0.3, 1.1))), matte.opacity)
-    cloudy = cv2.blur(matte.opacity, (5, 5)) > (
-        FAINTEST_BY_NIGHT if canvas.night else FAINTEST_BY_DAY
-    )
+    # Against dark, they also draw round a cloud's wisps and not into them.
+    faintest, pen = (FAINTEST_BY_NIGHT, 11) if canvas.night else (FAINTEST_BY_DAY, 5)
+    cloudy = cv2.blur(matte.opacity, (pen, pen)) > faintest
     replace_sky(canvas, canvas.pixels, np.where(cloudy, CLOUD, CLEAR).astype(np.uint8))
     if matte.hidden.any():
         canvas.hide(ground, matte.hidden)
