@@ -10,7 +10,9 @@ from nephoscope.geometry.camera_model import CameraModel
 from nephoscope.geometry.site import Site
 from nephoscope.pictures.starry import render_night
 from nephoscope.products.daylight import is_daylight
+from nephoscope.products.starry import points_in_clear_sky
 from nephoscope.products.weather import describe_weather
+from nephoscope.sky.cover import CLEAR, CLOUD
 
 FLAGSTAFF, GREENWICH = Site(latitude=35, longitude=-111), Site(latitude=51, longitude=0)
 
@@ -69,3 +71,14 @@ def test_a_sky_that_may_be_night_gets_no_type_and_says_so(scene):
     found = describe_weather(looking(scene, 0))
     assert "sky_type" not in found and "night" in found["detail"]
     assert found["cloud_cover"] == pytest.approx(0.4, abs=0.1)
+
+
+def test_specks_in_cloud_start_no_search_for_stars(scene):
+    specks = scene.pixels.copy()
+    specks[40:150:9, 40:150:9] = 255
+    clear, cloudy = (
+        replace(scene, pixels=specks, mask=np.full_like(scene.mask, each))
+        for each in (CLEAR, CLOUD)
+    )
+    assert points_in_clear_sky(clear) > 50
+    assert points_in_clear_sky(cloudy) == 0

@@ -24,9 +24,12 @@ class Margins:
     @classmethod
     def from_logits(cls, logits: NDArray[np.float32], smooth_rim: bool = False) -> Self:
         def as_bytes(margin: NDArray[np.float32]) -> Pixels:
-            return (margin * _STEPS_PER_LOGIT + _EVEN).clip(0, 255).astype(np.uint8)
+            margin *= _STEPS_PER_LOGIT
+            margin += _EVEN
+            return margin.clip(0, 255, out=margin).astype(np.uint8)
 
-        sky = np.maximum(logits[CLEAR], logits[CLOUD]) - logits[NO_SKY]
+        sky = np.maximum(logits[CLEAR], logits[CLOUD])
+        sky -= logits[NO_SKY]
         return cls(
             as_bytes(_rounded(sky) if smooth_rim else sky), as_bytes(logits[CLOUD] - logits[CLEAR])
         )

@@ -229,7 +229,7 @@ class Analyzer:
         sky, scene = self._look(
             entry.read, entry.path, None if entry.moving else entry.path, moment
         )
-        return replace(sky, frame=entry.frame), scene
+        return replace(sky, frame=entry.frame) if entry.frame else sky, scene
 
     def unreadable(self, path: str | None, cause: str) -> Observation:
         """The row of a frame that could not be had."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from nephoscope.geometry.sun import is_day
 from nephoscope.products.scene import Scene
-from nephoscope.products.starry import shows_stars
+from nephoscope.products.starry import FEWEST_POINTS, points_in_clear_sky, shows_stars
 
 #: Seconds. At sunset the sky gives about 400 lux, for which even f/8 at ISO 100 needs under this.
 NIGHT_EXPOSURE = 0.5
@@ -36,9 +36,15 @@ def is_daylight(scene: Scene) -> bool | None:
         odds += CERTAIN
     elif not np.ptp(scene.pixels[::16, ::16], axis=2).any():
         odds -= UNSURE  # nearly every camera with no colour is there for the night
-    if odds <= -UNSURE or (odds < CERTAIN and shows_stars(scene)):
+    if odds <= -UNSURE or (odds < CERTAIN and _is_starry(scene, odds)):
         return False
     return True if odds >= UNSURE else None
+
+
+def _is_starry(scene: Scene, odds: float) -> bool:
+    # Dust makes a dozen points by day, so it takes more to doubt a frame that looks like day.
+    fewest = FEWEST_POINTS * (2 if odds >= UNSURE else 1)
+    return points_in_clear_sky(scene) >= fewest and shows_stars(scene)
 
 
 def _by_the_sun(scene: Scene) -> bool | None:

@@ -8,7 +8,7 @@ from nephoscope.products.stars import star_field
 from nephoscope.sky.cover import CLEAR, NO_SKY
 
 #: Naming stars takes tens of milliseconds, so the network's small picture must show this many
-#: points first. Most clear nights do, and few days.
+#: points first. Most of `lenghusky8`'s clear nights do.
 FEWEST_POINTS = 7
 #: Of 255. In a brighter sky, the network has more than points of light to judge by.
 DIM = 32
@@ -20,6 +20,13 @@ def shows_stars(scene: Scene, thorough: bool = False) -> bool:
         return False
     field = star_field(star_picture(scene.picture(STAR_SIDE)), scene.draw_mask)
     return field.solve(thorough=thorough) is not None
+
+
+def points_in_clear_sky(scene: Scene) -> int:
+    """In the network's small picture. Cloudlets and lamps make points too, but not there."""
+    if scene.mask is None or not (clear := scene.mask == CLEAR).any():
+        return 0
+    return len(find_points(scene.pixels[..., 1], clear))
 
 
 def has_false_stars(scene: Scene) -> bool:
