@@ -74,11 +74,11 @@ def test_a_sky_that_may_be_night_gets_no_type_and_says_so(scene):
 
 
 def test_specks_in_cloud_start_no_search_for_stars(scene):
-    specks = scene.pixels.copy()
-    specks[40:150:9, 40:150:9] = 255
+    specks = np.full_like(scene.pixels, 60)
+    specks[20::20, 20::20] = 255
     clear, cloudy = (
         replace(scene, pixels=specks, mask=np.full_like(scene.mask, each))
         for each in (CLEAR, CLOUD)
     )
-    assert points_in_clear_sky(clear) > 50
+    assert points_in_clear_sky(clear) == 81
     assert points_in_clear_sky(cloudy) == 0

@@ -33,6 +33,8 @@ class JobRecord(Settings):
     clock_offset: float = 0
     forecast: tuple[int, ...] = ()
     cloud_base: float | None = None
+    #: Whether there were readings. Their file may grow or be replaced.
+    weather: bool = False
 
     @classmethod
     def of(cls, analyzer: Analyzer, root: str) -> Self:
@@ -44,6 +46,7 @@ class JobRecord(Settings):
             clock_offset=clock.offset,
             forecast=analyzer.forecast,
             cloud_base=analyzer.cloud_base,
+            weather=analyzer.weather is not None,
         )
 
 
@@ -159,6 +162,11 @@ class ResultsFile:
         leads = (",".join(map(str, each.forecast)) for each in (record, now))
         self._refuse_mixing("forecast", *leads)
         self._refuse_mixing("cloud base", record.cloud_base, now.cloud_base)
+        if record.weather != now.weather:
+            begun = "with" if record.weather else "without"
+            raise NephoscopeError(
+                f"{self.path} was begun {begun} --weather. Do the same, or write to a new file."
+            )
         return record
 
     def _refuse_mixing(self, what: str, before: object, now: object) -> None:

@@ -8,20 +8,8 @@ from pathlib import Path
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".ppm"}
     | {".pgm", ".jp2", ".j2k", ".jpx", ".heic", ".heif", ".fits", ".fit", ".fts", ".fz"}
-    | {
-        ".pnm",
-        ".apng",
-        ".tga",
-        ".dng",
-        ".cr2",
-        ".cr3",
-        ".nef",
-        ".arw",
-        ".raf",
-        ".orf",
-        ".rw2",
-        ".pef",
-    }
+    | {".pnm", ".apng", ".tga", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"}
+    | {".pef"}
 )
 MASK_ENDING, OVERLAY_ENDING = ".mask.png", ".overlay.jpg"
 #: Waste bins and snapshots hold deleted frames, and second copies of the rest.

@@ -2,13 +2,14 @@
 
 import io
 from collections.abc import Iterator
-from typing import IO
+from functools import partial
+from typing import IO, Any
 
 from PIL import Image
 
-from nephoscope.errors import needs_extra
+from nephoscope.errors import UnreadableFrame, needs_extra
 from nephoscope.frames.decode import why_undecodable
-from nephoscope.frames.entry import Entry, Wanted, broken, held
+from nephoscope.frames.entry import Entry, Wanted, broken
 from nephoscope.frames.frame import Frame, check_size
 
 VIDEO_SUFFIXES = (
@@ -36,11 +37,7 @@ def video_frames(path: str, file: IO[bytes], wanted: Wanted) -> Iterator[Entry]:
                     if frame.is_corrupt:
                         raise ValueError("a frame is incomplete")
                     if wanted(path, index):
-                        # Three times as fast as `to_image`.
-                        image = Image.fromarray(frame.to_ndarray(format="rgb24"))
-                        if frame.rotation:
-                            image = image.rotate(frame.rotation, expand=True)
-                        yield held(path, Frame(image, image.size), index, moving=True)
+                        yield Entry(path, partial(_upright, frame), index, moving=True)
                     index += 1
             # The stated number of frames can't tell: an edit list leaves some out.
             if not index or ("mov" in video.format.name and _is_cut_mp4(file)):
@@ -48,6 +45,17 @@ def video_frames(path: str, file: IO[bytes], wanted: Wanted) -> Iterator[Entry]:
     except Exception as error:
         if wanted(path, index):
             yield broken(path, why_undecodable(error, "video"), index, moving=True)
+
+
+def _upright(frame: Any) -> Frame:
+    """Left to the worker that reads the entry, as it takes as long as decoding."""
+    try:
+        # Three times as fast as `to_image`.
+        image = Image.fromarray(frame.to_ndarray(format="rgb24"))
+        image = image.rotate(frame.rotation, expand=True) if frame.rotation else image
+    except Exception as error:
+        raise UnreadableFrame(why_undecodable(error, "video")) from error
+    return Frame(image, image.size)
 
 
 def _is_cut_mp4(file: IO[bytes]) -> bool:
