@@ -1,9 +1,8 @@
-"""How time and memory grow with the job: analyze, report, check and evaluate."""
+"""How time and memory grow with the job: analyze, check and evaluate."""
 
 import argparse
 import os
 import tempfile
-from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +11,6 @@ from common import command, skies, write_frames
 from PIL import Image
 
 import nephoscope
-from nephoscope.batch.text_formats import csv_line
 from nephoscope.pictures.noise import fractal
 
 
@@ -22,19 +20,6 @@ def analyze(scratch: Path, count: int, model: str) -> tuple[float, float]:
         (day := scratch / f"frames/{index // 1440}").mkdir(parents=True, exist_ok=True)
         os.link(originals[index % 100], day / f"{index}.jpg")
     return command("analyze", scratch / "frames", "-o", scratch / "rows.csv", "--model", model)
-
-
-def report(scratch: Path, count: int) -> tuple[float, float]:
-    """Made-up rows, a minute apart."""
-    rows = [nephoscope.analyze(image).row() for image in skies(None, 256)]
-    kinds = np.random.default_rng(0).normal(0, 0.2, count).cumsum().astype(int) % len(rows)
-    with (scratch / "rows.csv").open("w") as file:
-        file.write(csv_line(rows[0]))
-        for index, kind in enumerate(kinds):
-            time = (datetime(2025, 1, 1, tzinfo=UTC) + timedelta(minutes=index)).isoformat()
-            placed = {"path": f"{index}.jpg", "time": time, "local_time": time[:19]}
-            file.write(csv_line((rows[kind] | placed).values()))
-    return command("report", scratch / "rows.csv", "-o", scratch / "report.html")
 
 
 def _dataset(scratch: Path, count: int) -> Path:
@@ -49,7 +34,6 @@ def _dataset(scratch: Path, count: int) -> Path:
 
 
 JOBS = {
-    "report": (report, 525_600),
     "check": (lambda scratch, count: command("check", _dataset(scratch, count)), 20_000),
     "evaluate": (lambda scratch, count: command("evaluate", _dataset(scratch, count)), 4000),
 }

@@ -14,7 +14,7 @@ from nephoscope.pictures.overlay import encoded
 from nephoscope.products.sky_type import type_probabilities
 
 
-def test_every_describe_source_gives_one_answer(sky, tmp_path):
+def test_every_kind_of_source_gives_one_answer(sky, tmp_path):
     sky.image.save(path := tmp_path / "a.png")
     sources = path, str(path), path.read_bytes(), sky.image, np.asarray(sky.image)
     found = [nephoscope.analyze(source) for source in sources]
