@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from nephoscope.batch.formats import read_results
 from nephoscope.climatology.pace import LONGEST_HOLD, gaps_and_holds
 from nephoscope.climatology.sampling import spread, within_reach
 from nephoscope.climatology.series import read_series
+from nephoscope.climatology.table import Table
 from nephoscope.sky.cover import oktas
 
 
@@ -238,6 +241,48 @@ def test_exposures_share_their_instant():
     rows = joined(one, one.assign(cloud_cover=0.1), one.assign(status="unreadable"))
     expected = {"observed_hours": 3, "mean_cover": 0.05, "longest_clear_hours": 3}
     assert_row(climatology.nights(rows).iloc[0], expected)
+
+
+def test_rows_given_twice_count_once_in_every_table(weeks):
+    rows = climatology.read_results(weeks[1])
+    rows.loc[:50, ["time", "local_time"]] = None
+    # A second run began later, and so knows less of its first frames.
+    overlapping = joined(rows[:30], rows[20:].assign(sun_visible=None), rows, rows[100:])
+    for table in ("summary", "months", "nights", "hours", "outages", "sky_types", "oktas"):
+        found, expected = (getattr(climatology, table)(each) for each in (overlapping, rows))
+        pd.testing.assert_frame_equal(found, expected)
+
+
+def test_like_rows_of_different_frames_are_no_repeats():
+    rows = rows_at("2024-06-01", 3, path="latest.jpg")
+    undated = rows.assign(local_time=None)
+    for different in (
+        rows,
+        rows.assign(local_time=rows.local_time[0], camera=list("abc")),
+        undated.assign(path=None),
+        undated.assign(frame=[0, 1, 2]),
+        undated.assign(cloud_cover=[0, 0.1, 0.2]),
+    ):
+        assert climatology.summary(different).frames.sum() == 3
+
+
+FRACTIONS = st.lists(st.integers(0, 10_000).map(lambda parts: parts / 10_000) | st.none())
+
+
+@given(st.lists(FRACTIONS | st.lists(st.floats() | st.none())))
+def test_numbers_come_back_exactly_however_they_are_held(blocks):
+    table = Table([{"sun_x": cells} for cells in blocks], "rows")
+    expected = np.array([cell for cells in blocks for cell in cells], float)
+    np.testing.assert_array_equal(table.numbers("sun_x"), expected)
+
+
+def test_a_column_of_fractions_takes_two_bytes_a_row():
+    cells = np.random.default_rng(0).random(1000).round(4).tolist()
+    tracemalloc.start()
+    table = Table([{"cloud_cover_5min": cells}] * 200, "rows")
+    held = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, "*/table.py")])
+    tracemalloc.stop()
+    assert 2 <= sum(each.size for each in held.traces) / len(table) < 2.5
 
 
 def test_rows_with_one_clock_join_those_with_both():

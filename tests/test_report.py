@@ -251,6 +251,15 @@ def test_a_file_that_each_frame_overwrote_is_shown_for_the_last_row_only(frames,
     assert [each["place"] for each in pictures_in(page)] == [1]
 
 
+def test_a_file_given_twice_shows_each_frame_once(frames, tmp_path):
+    (tmp_path / "twice.csv").write_text(analysed(frames).read_text() * 2)
+    text = (page := report(tmp_path / "twice.csv")).read_text()
+    assert '"frames">6<' in text and "repeats of other rows in this file: 6 rows" in text
+    assert album_note(page) == "This page holds 6 pictures."
+    rows = climatology.read_results(tmp_path / "twice.csv").assign(model="another")
+    assert len(pictures_in(report(saved(rows, tmp_path / "another.csv")))) == 6
+
+
 @pytest.mark.parametrize(
     "name",
     [

@@ -86,7 +86,7 @@ class Finder:
         last = {
             (path, indices[place]): place
             for place, path in enumerate(self.table.paths("path"))
-            if path in paths
+            if path in paths and not self.table.repeats[place]
         }
         return rows.keys() - last.values()
 

@@ -18,6 +18,9 @@ CLEAR_COVER = 0.1
 STATUSES = ("ok", "no_sky", "unreadable")
 #: Seconds since 1970 of the years 1800 and 2300. Outside them, a time is a mistake.
 _EARLIEST, _LATEST = -5_364_662_400, 10_413_792_000
+#: The mean resultant length of a night of 22 hours is 0.09. A longer one, a polar night, has no
+#: middle to go by.
+_LEAST_LEANING = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +50,7 @@ class Series:
 
     def column(self, name: str) -> Numbers:
         """A column of numbers or flags; NaN where it is empty or the row isn't `ok`."""
-        return np.where(self.has_status("ok"), self.table.numbers(name)[self.rows], np.nan)
+        return np.where(self.has_status("ok"), self.table.numbers(name, self.rows), np.nan)
 
     def has_status(self, status: str) -> Flags:
         return _has_status(self.table, status, self.rows)
@@ -103,7 +106,7 @@ def read_series(
     every = [
         series
         for camera, rows in split_cameras(table).items()
-        for series in _series_of(camera, table, rows, clear_cover)
+        for series in _series_of(camera, table, rows[~table.repeats[rows]], clear_cover)
         if len(series)
     ]
     if start is None and end is None:
@@ -158,7 +161,7 @@ def _clock(utc: Numbers, local: Numbers) -> tuple[Numbers, Numbers, bool]:
 
 
 def _series_of(camera: str, table: Table, rows: Indices, clear_cover: float) -> list[Series]:
-    times, offsets, zoned = _clock(table.numbers("time")[rows], table.numbers("local_time")[rows])
+    times, offsets, zoned = _clock(table.numbers("time", rows), table.numbers("local_time", rows))
     order, undated = np.split(np.argsort(times, kind="stable"), [np.isfinite(times).sum()])
     instants, instant = np.unique(times[order], return_inverse=True)
     gap_follows, holds = gaps_and_holds(instants)
@@ -181,7 +184,7 @@ def _noon(series: Series) -> float:
     night = series.daylight == 0
     turns = np.exp(2j * np.pi * series.local_times[night] / DAY)
     middle = (turns * series.weights[night]).sum()
-    if abs(middle) <= 0.1 * series.weights[night].sum():  # a polar night has no middle
+    if abs(middle) <= _LEAST_LEANING * series.weights[night].sum():
         return 12 * HOUR
     return float(np.round(np.angle(-middle) / (2 * np.pi) * 24) % 24 * HOUR)
 

@@ -5,6 +5,7 @@ import zlib
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,13 @@ Flags = NDArray[np.bool_]
 
 _EPOCH = datetime(1970, 1, 1)
 _UTC_EPOCH = _EPOCH.replace(tzinfo=UTC)
+_ALL = slice(None)
+#: Rows round their fractions to four places.
+FRACTION_PARTS = 10_000
+_NO_PARTS = np.iinfo(np.uint16).max
+#: With its path, camera and status, these tell a row from another. The rest follows from them, or
+#: from the frames before it, of which overlapping runs saw different ones.
+_IDENTITY = "frame", "time", "local_time", "cloud_cover", "confidence"
 
 
 class Labels:
@@ -76,20 +84,37 @@ class Paths:
 
 
 class Values:
-    """Numbers, flags as 0 and 1, or times as seconds since 1970. NaN is an empty cell."""
+    """Numbers, flags as 0 and 1, or times as seconds since 1970. NaN is an empty cell.
+
+    Most columns hold fractions or small counts. They take two bytes a cell while that is exact.
+    """
 
     def __init__(self, name: str) -> None:
         self._name, self._kind = name, describe(name).kind
-        self._values, self._length = array("d"), 0
+        self._parts = FRACTION_PARTS if self._kind == "number" else 1
+        self._stored: array[Any] = array("H")
+        self._length = 0
 
     def extend(self, cells: Sequence[Any]) -> None:
-        if cells.count(None) < len(cells):  # a column that is never filled takes no room
+        if self._stored or cells.count(None) < len(cells):  # one that is never filled takes no room
             values = np.fromiter(self._seconds(cells) if self._kind == "time" else cells, float)
-            self._values.frombytes(np.full(self._length - len(self._values), np.nan).tobytes())
-            self._values.frombytes(values.tobytes())
-        elif self._values:
-            self._values.extend([np.nan] * len(cells))
+            self._store(np.append(_empty(self._length - len(self._stored)), values))
         self._length += len(cells)
+
+    def _store(self, values: Numbers) -> None:
+        if self._stored.typecode == "H":
+            parts = (values.clip(0, (_NO_PARTS - 1) / self._parts) * self._parts).round()
+            if np.array_equal(parts / self._parts, values, equal_nan=True):
+                self._stored.frombytes(np.nan_to_num(parts, nan=_NO_PARTS).astype("H").tobytes())
+                return
+            self._stored = array("d", self._loaded(_ALL).tobytes())
+        self._stored.frombytes(values.tobytes())
+
+    def _loaded(self, rows: Indices | slice) -> Numbers:
+        stored = np.frombuffer(self._stored, self._stored.typecode)[rows]
+        if self._stored.typecode == "d":
+            return stored
+        return np.where(stored == _NO_PARTS, np.nan, stored / self._parts)
 
     def _seconds(self, cells: Sequence[Any]) -> Iterator[float]:
         local = self._name == "local_time"
@@ -102,12 +127,11 @@ class Values:
                 time = time.replace(tzinfo=None)
             yield (time - (_UTC_EPOCH if time.tzinfo else _EPOCH)).total_seconds()
 
-    @property
-    def numbers(self) -> Numbers:
-        return np.frombuffer(self._values) if self._values else _empty(self._length)
+    def numbers(self, rows: Indices | slice) -> Numbers:
+        return self._loaded(rows) if self._stored else _empty(self._length)[rows]
 
     def take(self, rows: Indices) -> list[Any]:
-        return [self._cell(value) if np.isfinite(value) else None for value in self.numbers[rows]]
+        return [self._cell(value) if np.isfinite(value) else None for value in self.numbers(rows)]
 
     def _cell(self, value: float) -> Cell:
         if self._kind == "time":
@@ -164,10 +188,10 @@ class Table:
     def fault(self, row: int, cause: str) -> NephoscopeError:
         return NephoscopeError(f"{self.source}, row {row + 1}: {cause}.")
 
-    def numbers(self, name: str) -> Numbers:
+    def numbers(self, name: str, rows: Indices | slice = _ALL) -> Numbers:
         """A column of numbers, flags or times. One that the table lacks is empty."""
         column = self.columns.get(name)
-        return column.numbers if isinstance(column, Values) else _empty(len(self))
+        return column.numbers(rows) if isinstance(column, Values) else _empty(len(self))[rows]
 
     def labels(self, name: str) -> Labels:
         """A column of text. One that the table lacks is empty."""
@@ -188,3 +212,20 @@ class Table:
     def rows(self, rows: Indices) -> list[Row]:
         """As `Observation.row` gives them."""
         return list(rows_of([{name: self.take(name, rows) for name in self.columns}]))
+
+    @cached_property
+    def repeats(self) -> Flags:
+        """Whether each row only repeats another, as where files overlap. The fullest does not."""
+        paths = np.fromiter((hash(path or 0) for path in self.paths("path")), np.int64, len(self))
+        ordered = np.sort(paths)
+        shared = np.isin(paths, ordered[1:][ordered[1:] == ordered[:-1]])
+        dated = np.isfinite(self.numbers("time")) | np.isfinite(self.numbers("local_time"))
+        # With neither a path nor a time, like rows may well be of different frames.
+        rows = np.flatnonzero(shared & (dated | (paths != 0)))
+        empty_cells = sum((np.isnan(self.numbers(name, rows)) for name in self.columns), 0 * rows)
+        keys = [paths[rows], *(self.labels(name).codes[rows] for name in ("camera", "status"))]
+        keys += [np.nan_to_num(self.numbers(name, rows)) for name in _IDENTITY]
+        order = np.lexsort([empty_cells, *keys])
+        repeats = np.zeros(len(self), bool)
+        repeats[rows[order[1:]]] = np.all([np.diff(key[order]) == 0 for key in keys], axis=0)
+        return repeats

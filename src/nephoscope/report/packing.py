@@ -12,12 +12,9 @@ from numpy.typing import NDArray
 from nephoscope.batch.text_formats import csv_line
 from nephoscope.climatology import tables
 from nephoscope.climatology.series import STATUSES, Series
-from nephoscope.climatology.table import Numbers
+from nephoscope.climatology.table import FRACTION_PARTS, Numbers
 from nephoscope.climatology.tables import Columns
 from nephoscope.pipeline.columns import Cell
-
-#: Cover is packed in these parts of the sky, as rows round it. One more means none.
-COVER_PARTS = 10_000
 
 
 def as_json(value: object) -> str:
@@ -34,7 +31,8 @@ def _array(values: NDArray[Any], dtype: str) -> str:
 
 
 def _covers(covers: Numbers) -> str:
-    return _array(np.nan_to_num(covers * COVER_PARTS, nan=COVER_PARTS + 1).round(), "<u2")
+    """One part more than the whole sky means none."""
+    return _array(np.nan_to_num(covers * FRACTION_PARTS, nan=FRACTION_PARTS + 1).round(), "<u2")
 
 
 def cells(name: str, values: NDArray[Any]) -> list[Cell]:

@@ -130,7 +130,7 @@ def write_report(
     )
     parts, template = [_part(series, zones) for series in every], _template()
     context: dict[str, Any] = {"name": results.name, "parts": parts, "start": start, "end": end}
-    context |= {"table_rows": len(every[0].table), "profile": profile}
+    context |= {"table_rows": len(every[0].table), "repeats": int(every[0].table.repeats.sum())}
     taken = sum(len(text.encode(errors="replace")) for text in template.generate(context))
     room = max(PAGE_BYTES - taken - _ALBUM_BYTES * len(parts), LEAST_PICTURE_BYTES)
     for part, album in zip(parts, gather_albums(every, model, profile, room), strict=True):

@@ -71,7 +71,7 @@ def zone_of(series: Series, zones: list[str]) -> str | None:
 def clock_name(series: Series, zone: str | None) -> str:
     if not series.zoned:
         return "the camera's clock (zone unknown)"
-    if np.isnan(series.table.numbers("local_time")[series.rows]).all():
+    if np.isnan(series.table.numbers("local_time", series.rows)).all():
         return "UTC"
     offsets = [
         f"UTC{'-' if each < 0 else '+'}{abs(each) // 3600:02}:{abs(each) // 60 % 60:02}"
