@@ -35,6 +35,11 @@ OTHERS = f"timm:{TINY}", "torchvision:squeezenet1_1", "own_networks:Plain", "own
 RELEASED = REPO / "tests/released/runs"
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
 def test_narrow_strided_layers_learn_on_several_threads():
     program = """
 import torch
@@ -51,7 +56,6 @@ for name in "cloudrve", "timm:repvgg_a0":
 
 @pytest.mark.parametrize("name", [*(n for n in list_networks() if n != "bundled"), *OTHERS])
 def test_every_architecture_learns_reloads_and_exports(name, tmp_path):
-    torch.manual_seed(0)
     readings = USUAL_READINGS * fuses_weather(name)
     network = create_network(name, "a b c".split(), weather=readings, **SMALL)  # noqa: SIM905
     pixels = torch.randint(256, (3, 64, 64, 3), dtype=torch.uint8)
@@ -103,6 +107,11 @@ def test_the_bundled_network_answers_as_the_bundled_model(analyzer, sky):
     np.testing.assert_allclose(found["type"][0].detach(), expected["type"], atol=0.05)
     other = create_network("bundled", classes=2)(images)
     assert other["type"].shape == (1, 2) and torch.equal(other["mask"], found["mask"])
+
+
+def test_neighbours_that_have_seen_nothing_favour_no_class():
+    logits = create_network("heinle-knn")(torch.rand(2, 3, 32, 32))["type"]
+    assert len(logits.unique()) == 1
 
 
 def test_classes_may_come_from_numpy():

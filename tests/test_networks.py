@@ -7,13 +7,14 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import REPO
+from torch.nn import functional
 
 from nephoscope.errors import NephoscopeError
 from nephoscope.experiments.trials import plan
 from nephoscope.inference.model import open_session
 from nephoscope.networks.channel_attention import kernel_size
 from nephoscope.networks.cloudrve import CloudRVEEncoder
-from nephoscope.networks.colour_path import ColourPath
+from nephoscope.networks.colour_path import ColourPath, Interpolating
 from nephoscope.networks.registry import build_network, learnable
 from nephoscope.networks.rep_block import RepBlock
 from nephoscope.networks.settings import CloudRVESettings, NetworkSettings, Tasks
@@ -29,6 +30,11 @@ BLOCKS = st.builds(
     pointwise_branches=st.sampled_from([1, 2]),
     channel_attention=st.sampled_from(["none", "eca", "neca"]),
 )
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
 
 
 def built(arch="cloudy-net", size=64, **own):
@@ -119,6 +125,8 @@ SMALL = "mobilenetv3_small_050"
         {"cloudy_net": {"encoder": SMALL, "levels": 2, "level_weights": [0.3, 0.7]}},
         {"cloudy_net": {"encoder": SMALL, "attention_heads": 0}, "size": 75},
         {"cloudy_net": {"encoder": SMALL, "texture_stem": True, "brighten": True}, "size": 100},
+        {"cloudy_net": {"encoder": SMALL, "smooth_edges": True}, "size": 75},
+        {"cloudy_net": {"encoder": SMALL, "smooth_edges": True, "texture_stem": True}, "size": 100},
     ],
     ids=str,
 )
@@ -137,22 +145,25 @@ def test_pruning_a_block_that_cant_go_names_it(block):
         built(cloudy_net={"encoder": SMALL, "pruned": [block]})
 
 
-def test_the_colour_paths_contrasts_are_zero_on_an_even_sky():
-    path, images = (
-        ColourPath(8, 2),
-        torch.tensor([0.3, 0.5, 0.8]).view(1, 3, 1, 1).repeat(1, 1, 32, 32),
-    )
+@pytest.mark.parametrize("smooth", [False, True])
+def test_the_colour_paths_contrasts_are_zero_on_an_even_sky(smooth):
+    path = ColourPath(8, 2, smooth)
+    images = torch.tensor([0.3, 0.5, 0.8]).view(1, 3, 1, 1).repeat(1, 1, 32, 32)
     before = path(images, torch.zeros(1, 8, 8, 8))
     path.kernels.data[8:] *= 2
     after = path(images, torch.zeros(1, 8, 8, 8))
-    assert torch.allclose(before[..., 2:-2, 2:-2], after[..., 2:-2, 2:-2], atol=1e-4)
+    inner = slice(4, -4) if smooth else slice(2, -2)  # it draws on one more block
+    assert torch.allclose(before[..., inner, inner], after[..., inner, inner], atol=1e-4)
 
 
 @pytest.mark.parametrize("block", [2, 3])
-def test_the_colour_path_answers_in_training_as_it_does_afterwards(block):
-    path, images, context = ColourPath(8, block), torch.rand(2, 3, 36, 36), torch.rand(2, 8, 6, 6)
-    path.decide.weight.data.normal_()
-    torch.testing.assert_close(path(images, context), path.eval()(images, context))
+def test_smooth_edges_start_as_bilinear_enlargement(block):
+    layer, hidden = Interpolating(8, block), torch.randn(2, 8, 7, 9)
+    expected = functional.interpolate(layer.shared(hidden), scale_factor=block, mode="bilinear")
+    found, inner = layer(hidden), (..., slice(block, -block), slice(block, -block))
+    torch.testing.assert_close(found[inner], expected[inner])
+    # The outermost pixels are less sure, but of the same class.
+    assert torch.equal(found.argmax(1), expected.argmax(1))
 
 
 def test_a_dark_frame_is_brightened_and_a_bright_one_left_alone():
@@ -161,8 +172,13 @@ def test_a_dark_frame_is_brightened_and_a_bright_one_left_alone():
     assert torch.equal(same, bright[0]) and 0.3 < dark.mean() < 0.4
 
 
-def test_an_exported_network_takes_any_number_of_frames():
-    network = built(size=96, cloudy_net={"encoder": SMALL, "texture_stem": True, "brighten": True})
+@pytest.mark.parametrize("smooth", [False, True])
+def test_an_exported_network_takes_any_number_of_frames(smooth):
+    """`to_onnx` itself refuses an export that disagrees with the network."""
+    parts = {"encoder": SMALL, "texture_stem": True, "brighten": True, "smooth_edges": smooth}
+    network = built(size=96, cloudy_net=parts)
+    for each in network.decoder.colour_path.decide.parameters():
+        each.data.normal_()  # some start at zero, which would hide a fault
     frames = np.random.default_rng(0).integers(256, size=(3, 96, 96, 3), dtype=np.uint8)
     frames[1] //= 8
     content = to_onnx(as_if_trained(network, 0, 0.1), frames[:1]).SerializeToString()

@@ -201,6 +201,7 @@ def test_an_unclear_log_is_refused(tmp_path, text, message):
 
 @pytest.mark.parametrize("name", ["cloudy-net", "cloudrve", "hmf"])
 def test_a_missing_or_absurd_reading_is_as_if_left_out(name):
+    torch.manual_seed(0)
     network, images = create_network(name, weather=True, **SMALL).eval(), torch.rand(1, 3, 32, 32)
     alone = network(images)["type"]
     for value in (np.nan, np.inf, 1e6):
