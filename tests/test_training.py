@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -20,7 +21,7 @@ from nephoscope.training.augmentation.plain import ANY_SKY, Example, Opinion
 from nephoscope.training.augmentation.skies import FAINTEST_BY_DAY
 from nephoscope.training.data.batches import collate
 from nephoscope.training.distillation.teacher import teach
-from nephoscope.training.hardware import hasten_grouped_convolutions
+from nephoscope.training.grouped_convolutions import hasten_grouped_convolutions
 from nephoscope.training.losses import batch_loss, mask_loss
 from nephoscope.training.optimiser import rate_factor
 from nephoscope.training.progress import Silence
@@ -50,7 +51,10 @@ def test_a_run_learns_and_leaves_one_model_file(trained, dataset):
 
 def test_a_killed_run_resumes_to_the_same_weights(trained, dataset, tmp_path):
     folder = tmp_path / "run"
-    with started(*NEPHOSCOPE, "train", dataset, "-o", folder, *TINY, *EPOCHS):
+    # Sums round by the number of threads, and a Dask cluster leaves its own in our environment.
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(torch.get_num_threads()))
+    job = "train", dataset, "-o", folder, *TINY, *EPOCHS
+    with started(*NEPHOSCOPE, *job, env=os.environ | threads):
         eventually((folder / "checkpoint.safetensors").exists, 300)
     changed = run("train", dataset, "-o", folder, "--resume", "--epochs", 5, status=2)
     assert "training.epochs was 20" in changed.err

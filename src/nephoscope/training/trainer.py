@@ -4,22 +4,22 @@ import copy
 import math
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 import torch
 from accelerate import Accelerator
 from timm.utils.model_ema import ModelEmaV3
 from torch import nn
-from torch.utils.data import DataLoader
 
 from nephoscope.errors import NephoscopeError
 from nephoscope.networks.base import SkyNetwork
-from nephoscope.parallel import usable_cores
 from nephoscope.training.adapting.hold import Hold
 from nephoscope.training.augmentation.plain import UNKNOWN
 from nephoscope.training.checkpoint import Checkpoint, Epoch, numbered_as_in_format_1
-from nephoscope.training.data.batches import Batch, Examples, as_images, collate
-from nephoscope.training.hardware import hasten_grouped_convolutions
+from nephoscope.training.data.batches import Batch, Examples, as_images
+from nephoscope.training.data.feeding import feed
+from nephoscope.training.grouped_convolutions import hasten_grouped_convolutions
 from nephoscope.training.losses import batch_loss
 from nephoscope.training.optimiser import build_optimiser, rate_factor
 from nephoscope.training.progress import Progress
@@ -27,7 +27,6 @@ from nephoscope.training.recipe import TrainingSettings
 from nephoscope.training.validation import validate
 
 GRADIENT_LIMIT = 5.0
-MAX_LOADERS = 16
 #: An earlier epoch is kept over a later one only if it is better by this many `val` images.
 CONVINCING_IMAGES = 2.5
 
@@ -98,23 +97,16 @@ class Trainer:
         self.train.side = self.val.side * (3 if number <= settings.small_epochs else 4) // 4
         draws = self.train.epoch(number, settings, processes)
         draws = draws[rank::processes]
-        # Cores that neither feed a GPU nor run the network prepare the batches.
-        busy = torch.get_num_threads() if accelerator.device.type == "cpu" else 1
-        spare = 0 if self.hold else min(usable_cores() // processes - busy, MAX_LOADERS)
-        loader = DataLoader(
-            self.train,
-            batch_sampler=draws,
-            collate_fn=collate,
-            num_workers=max(spare, 0),
-            pin_memory=accelerator.device.type == "cuda",
-        )
         torch.manual_seed(hash((settings.seed, number, rank)) % (1 << 63))
+        # Spent as torch's DataLoader spends it, so that a stored recipe gives the weights it gave.
+        torch.empty((), dtype=torch.int64).random_()
         self._enter_training_mode()
         steps = settings.epochs * len(draws)
         totals = torch.zeros(3, device=accelerator.device)
-        batches = progress.track(loader, len(draws), f"Epoch {number}/{settings.epochs}")
-        for step, batch in enumerate(batches, (number - 1) * len(draws)):
-            totals += self._step(batch.to(accelerator.device), step, steps)
+        with closing(feed(self.train, draws, accelerator.device, processes)) as made:
+            batches = progress.track(made, len(draws), f"Epoch {number}/{settings.epochs}")
+            for step, batch in enumerate(batches, (number - 1) * len(draws)):
+                totals += self._step(batch.to(accelerator.device), step, steps)
         loss, right, labelled = accelerator.reduce(totals, "sum").tolist()
         if not math.isfinite(loss):
             raise Diverged(f"Epoch {number} diverged. Lower training.learning_rate.")

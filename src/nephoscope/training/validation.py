@@ -11,7 +11,7 @@ from nephoscope.evaluation.metrics import mask_scores, pixel_counts
 from nephoscope.networks.base import SkyNetwork
 from nephoscope.sky.cover import CLEAR, UNLABELLED
 from nephoscope.training.augmentation.plain import ANY_SKY, UNKNOWN
-from nephoscope.training.data.batches import Examples, as_images, collate
+from nephoscope.training.data.batches import Examples, as_images
 
 #: With fewer labels than this, a fitted temperature is mostly noise.
 MIN_CALIBRATION_LABELS = 50
@@ -29,7 +29,7 @@ def validate(network: SkyNetwork, examples: Examples, device: torch.device) -> V
     logits, labels = [], []
     pixels = np.zeros((3, 3))
     for draws in examples.in_order(16):
-        batch = collate([examples[draw] for draw in draws]).to(device)
+        batch = examples.batch(draws).to(device)
         outputs = network(as_images(batch.pixels), len(batch.masks), batch.weather)
         if "type" in outputs:
             logits.append(outputs["type"][batch.labels != UNKNOWN].float().cpu())

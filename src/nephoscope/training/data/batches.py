@@ -9,10 +9,9 @@ import torch
 from numpy.random import Generator
 from PIL import Image
 from torch import Tensor
-from torch.utils.data import Dataset
 
 from nephoscope.datasets.sample import Sample
-from nephoscope.errors import NephoscopeError
+from nephoscope.errors import DatasetError, NephoscopeError, UnreadableFrame
 from nephoscope.frames.decode import load_frame
 from nephoscope.inference.model import OBSCURED
 from nephoscope.networks.settings import Tasks
@@ -27,8 +26,10 @@ from nephoscope.training.recipe import AugmentSettings, TrainingSettings
 CACHE_BYTES = 4 << 30
 #: Made-up cameras paint this much finer than the network sees, as a real frame is shrunk for it.
 PAINTED_SCALE = 1.5
+#: Their finest strokes are a fiftieth of the side, and need a whole pixel.
+MIN_PAINTED_SIDE = 50
 MADE_UP_TRUST = 0.7
-# Batches are made between steps, or on the loader's workers; OpenCV's own pool only competes.
+# Batches are made between steps, or side by side; OpenCV's own pool only competes.
 cv2.setNumThreads(0)
 
 #: A sample's index, and the seed of its augmentation.
@@ -83,7 +84,7 @@ def _is_obscured(sample: Sample) -> bool:
     return (sample.label or "").casefold() == OBSCURED
 
 
-class Examples(Dataset[Example]):
+class Examples:
     """The samples that can teach `tasks`, prepared as the analyser prepares a frame."""
 
     def __init__(
@@ -123,7 +124,10 @@ class Examples(Dataset[Example]):
 
     def _load(self, sample: Sample) -> Example:
         dataset, side = self.corpus.datasets[sample.dataset], self.source_side
-        frame = load_frame(sample.image, side)
+        try:
+            frame = load_frame(sample.image, side)
+        except UnreadableFrame as error:  # it has changed since the run checked it
+            raise DatasetError(f"{sample.image}: {error}") from None
         pixels, mask = frame.square(side), None
         if self.tasks.masks and sample.mask:
             whole = Image.fromarray(dataset.read_mask(sample.mask, frame))
@@ -155,7 +159,7 @@ class Examples(Dataset[Example]):
         rng = np.random.default_rng(seed)
         if rng.random() < self._made_up_share(self.samples[index]):
             other = self.plain(int(self._edges.searchsorted(rng.random() * self._edges[-1])))
-            side = int(self.side * PAINTED_SCALE)
+            side = max(int(self.side * PAINTED_SCALE), MIN_PAINTED_SIDE)
             seen = through_another_camera(example, other, side, rng, self.augment)
             # A softer target here keeps the network less sure on cameras that it doesn't know.
             example = replace(
@@ -178,6 +182,9 @@ class Examples(Dataset[Example]):
         sharpness = Image.Resampling.BOX if rng.random() < 0.25 else Image.Resampling.BILINEAR
         small = Image.fromarray(example.pixels).resize((self.side,) * 2, sharpness)
         return replace(example, pixels=np.asarray(small), mask=mask)
+
+    def batch(self, draws: Sequence[Draw]) -> Batch:
+        return collate([self[draw] for draw in draws])
 
     def in_order(self, batch_size: int) -> list[list[Draw]]:
         return list(chunks(((index, 0) for index in range(len(self))), batch_size))
