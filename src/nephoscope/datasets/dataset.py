@@ -28,6 +28,7 @@ from nephoscope.parallel import ordered_map
 from nephoscope.settings import Fraction, Settings, merged, read_toml
 from nephoscope.sky.cover import NO_SKY, Pixels
 
+#: About ten times GCD's 19,000, the largest set that opens as it comes.
 MAX_SAMPLES = 200_000
 
 
@@ -100,6 +101,7 @@ class Dataset:
 
 def _aligned(mask: CodedMask, frame: Frame, path: Path) -> CodedMask:
     def fits(codes: Image.Image) -> bool:
+        # A mask may be scaled; rounding sides of 100 px or more changes its shape by up to 1%.
         return abs(codes.width * frame.size[1] / (codes.height * frame.size[0]) - 1) < 0.01
 
     if fits(mask.codes):

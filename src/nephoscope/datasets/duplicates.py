@@ -13,13 +13,17 @@ from nephoscope.parallel import chunks
 from nephoscope.sky.cover import Pixels
 
 SIDE = 32
-#: Correlations of fine detail: a near-duplicate, and the very same picture.
+#: Correlations of fine detail: a near-duplicate, and the very same picture. Among 204 of CCSN's
+#: training photos, unrelated pairs stay under 0.6; 99% of copies that were shrunk, darkened and
+#: recompressed pass NEAR; and half of those merely saved again as JPEG pass SAME, which is strict
+#: because it stops a run.
 NEAR, SAME = 0.9, 0.995
-#: Grey levels of detail under which a picture is too plain to recognise.
+#: Grey levels of detail under which a picture is too plain to recognise. None of those photos is.
 PLAIN = 0.35
 _BANDS = 20
 # Each halving parts a pair right at NEAR one time in seven, so it takes many rounds.
 _NEIGHBOURHOOD, _ROUNDS = 512, 16
+#: Pairs for each picture. One links it to its group; all would grow as the square of a still scene.
 _KEPT = 8
 
 Vectors = NDArray[np.float32]

@@ -8,6 +8,7 @@ from nephoscope.datasets.sample import Sample
 from nephoscope.datasets.survey import Survey
 from nephoscope.frames.folders import natural_order
 
+#: The fewest for which one run is the tenth that `val` and `test` each take by default.
 RUNS_PER_CLASS = 10
 
 

@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw
 from nephoscope.frames.decode import load_frame
 from nephoscope.frames.frame import check_size
 
+#: In pixels, as labelme's own export draws them.
 LINE_WIDTH = 10
 POINT_RADIUS = 5
 

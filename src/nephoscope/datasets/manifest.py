@@ -10,6 +10,7 @@ from nephoscope.files import on_disk
 from nephoscope.spreadsheet import NO_VALUE, read_table
 
 COLUMNS = ("image", "mask", "label", "group", "split")
+#: Over a kilobyte for each row of the largest dataset that is allowed.
 MAX_BYTES = 256 << 20
 
 

@@ -105,6 +105,7 @@ def _by_legend(coded: CodedMask, code: int, legend: Legend, decorated: bool) -> 
 def _from_jpeg(grey: Image.Image) -> CodedMask:
     counts = grey.histogram()
     if any(counts[128:]):
+        # JPEG leaves few middling greys, along edges; a third class leaves many. 5% is a guess.
         fits = sum(counts[64:192]) <= 0.05 * grey.width * grey.height
         codes = grey.point(lambda value: 255 * (value > 127))
     else:

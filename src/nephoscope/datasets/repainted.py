@@ -12,9 +12,10 @@ _VALUES = np.array(list(MEANINGS.values()), np.uint8)
 _COLOURS = np.frombuffer(PALETTE, np.uint8).reshape(-1, 3)[_VALUES].astype(np.float32)
 #: In levels of 255. No grey is this near to our white, so a black and white mask is never ours.
 _SAME = 2
-#: A colour picked by eye, such as pure white, lies this near.
+#: A colour picked by eye, such as pure white, lies this near. Ours are over 200 apart.
 _ALIKE = 40
-#: Shares of the picture. A soft edge spreads over many colours, and few pixels blend three.
+#: Shares of the picture, judged and not fitted. A soft edge spreads over many colours, and few
+#: pixels blend three.
 _MOST_IN_ONE_BLEND, _MOST_UNEXPLAINED = 0.01, 0.002
 
 
@@ -57,6 +58,7 @@ def repainted_mask(image: Image.Image) -> Pixels | None:
 def _is_ours(image: Image.Image) -> bool:
     sample = np.asarray(image.resize((128, 128), Image.Resampling.NEAREST).convert("RGB"))
     shares = (np.abs(sample[:, :, None] - _COLOURS).max(3) <= _SAME).mean((0, 1))
+    # Loose, so that a heavily repainted mask counts. Black alone could be any tool's background.
     return bool(shares.sum() > 0.25 and shares[np.isin(_VALUES, (CLEAR, CLOUD))].sum() > 0.01)
 
 

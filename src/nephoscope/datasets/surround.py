@@ -6,7 +6,16 @@ from PIL import Image
 from nephoscope.geometry.circle import Circle, fit_circle
 from nephoscope.sky.cover import CLOUD, NO_SKY, UNLABELLED, Pixels
 
+# These are judged, not fitted. In doubt a dark pixel goes unlabelled, and cloud is never changed.
+#: In levels of 255: corners up to here may be a surround. WSISEG's `val` frames reach 14.
 DARK = 32
+#: Corners up to here are a true black, which no sky is; lighter ones may be a night sky.
+BLACK = 8
+#: A pixel is lit if it stands above the corners by this share of the frame's range, and by at
+#: least these levels, for JPEG's noise.
+LIT_SHARE, LIT_LEVELS = 0.12, 4
+#: A circle is the lens's if this much of it is lit. The rest may be a dark skyline.
+MIN_LIT_IN_CIRCLE = 0.7
 WORKING_SIDE = 128
 
 
@@ -19,20 +28,21 @@ def mark_surround(mask: Pixels, image: Image.Image) -> Pixels:
     black = corners[2]  # one corner may hold text or a logo
     if black > DARK:
         return mask
-    lit = small > black + max(4, 0.12 * (float(np.percentile(small, 90)) - black))
+    lit = small > black + max(LIT_LEVELS, LIT_SHARE * (float(np.percentile(small, 90)) - black))
 
     def enlarged(region: np.ndarray) -> np.ndarray:
         return np.asarray(Image.fromarray(region).resize(mask.shape[::-1]))
 
     mask = mask.copy()
     circle = fit_circle(lit)
-    if circle and lit[circle.distances(small.shape) < 1].mean() > 0.7:
+    if circle and lit[circle.distances(small.shape) < 1].mean() > MIN_LIT_IN_CIRCLE:
         outside = enlarged(circle.distances(small.shape)) > 1
         mask[outside & (mask != CLOUD)] = NO_SKY
         unlit = enlarged(np.asarray(image.convert("L")) <= black + 2)
         mask[unlit & ~outside & (mask != CLOUD)] = UNLABELLED
     else:
         height, width = small.shape
-        inner = Circle(width / 2, height / 2, min(width, height) * (0.5 if black > 8 else 0.25))
+        radius = min(width, height) * (0.5 if black > BLACK else 0.25)
+        inner = Circle(width / 2, height / 2, radius)
         mask[enlarged(~lit & (inner.distances(small.shape) > 1)) & (mask != CLOUD)] = UNLABELLED
     return mask

@@ -15,8 +15,10 @@ from nephoscope.frames.timestamps import stamp_in
 from nephoscope.parallel import ordered_map
 from nephoscope.sky.cover import NO_SKY, UNLABELLED, Pixels, cloud_cover
 
+#: A model stores one for each image. Among 200,000, two collide in one set of 14,000.
 DIGEST_BYTES = 6
-#: A mask with more of its sky unlabelled than this gives no true cover.
+#: A mask with more of its sky unlabelled than this gives no true cover. Up to here the gap can move
+#: cover by 5 points, under half an okta.
 MAX_UNLABELLED = 0.05
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from nephoscope.sky.cover import CLEAR, CLOUD, NO_SKY, UNLABELLED, Pixels
 
 Numbers = NDArray[np.float64]
+#: Of equal width, as is usual. More would leave a few hundred test images too few in each.
 CALIBRATION_BINS = 10
 
 

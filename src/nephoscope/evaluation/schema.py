@@ -50,6 +50,19 @@ class MaskScores(TypedDict):
 class Scores(TypedDict):
     """Fractions, ready for JSON. A section is None if the labels or the model lack its kind.
 
+    Attributes:
+        format: The version of this layout.
+        model: The model's name.
+        dataset: The dataset's name.
+        split: The split that was scored.
+        frames: How many were scored.
+        groups: The days or scenes among them, which the intervals resample.
+        no_sky_frames: Those in which the model saw no sky.
+        left_out_as_seen: Further frames, which the model was trained or chosen on.
+        frames_without_weather: Only for a model that takes readings: those that had none.
+        type: Scores of the sky type, from 0 to 1, with their 95% `intervals`.
+        mask: The same for masks and cloud cover. `cover_bias` runs from -1 to 1.
+
     Examples:
         >>> scores = nephoscope.evaluate("my-set/")
         >>> scores["frames"], scores["mask"] and scores["mask"]["pixel_accuracy"]

@@ -11,7 +11,9 @@ from nephoscope.evaluation.verdicts import Verdict
 from nephoscope.sky.cover import OPEN_ROOF
 
 SCORES_FORMAT = 1
+#: The usual number for a percentile interval: 25 lie beyond each end.
 RESAMPLES = 1000
+#: Two groups can be resampled in only three ways, so their interval would say nothing.
 MIN_GROUPS = 3
 NO_ANSWER = "(none)"
 

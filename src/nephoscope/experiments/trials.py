@@ -18,6 +18,7 @@ from nephoscope.training.recipe import Recipe
 from nephoscope.training.run_folder import RunFolder
 from nephoscope.training.start import complete_recipe
 
+#: Far above what the papers' recipes ask for; it catches a mistyped grid before any training.
 MAX_RUNS = 1000
 SEARCH_FORMAT = 1
 

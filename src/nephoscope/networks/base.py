@@ -53,14 +53,37 @@ class SkyNetwork(nn.Module):
     def forward(
         self, images: Tensor, segment: int | None = None, weather: Tensor | None = None
     ) -> Outputs:
+        """Logits by name.
+
+        Args:
+            images: RGB in 0..1, (N, 3, S, S). The network normalises it itself.
+            segment: How many leading images get a mask; else all.
+            weather: (N, readings) in their own units, with NaN for the missing.
+
+        Examples:
+            >>> create_network("cloudy-net")(torch.rand(4, 3, 64, 64), segment=1)["mask"].shape
+            torch.Size([1, 3, 64, 64])
+        """
         raise NotImplementedError
 
     def encoder_parameters(self) -> list[nn.Parameter]:
-        """What `encoder_rate` applies to: the part that can be pretrained, and never a head."""
+        """What `encoder_rate` applies to: the part that can be pretrained, and never a head.
+
+        Examples:
+            >>> torch.optim.AdamW(network.encoder_parameters(), lr=1e-4)
+        """
         return [each for name, each in self.named_parameters() if name.startswith("encoder.")]
 
     def take_over(self, weights: Mapping[str, Tensor], same_classes: bool) -> set[str]:
-        """Load each of another network's `weights` that fits, and give their names."""
+        """Load each of another network's tensors that fits, and give their names.
+
+        Args:
+            weights: Its `state_dict()`.
+            same_classes: False keeps this network's own last layer, even if the other's fits.
+
+        Examples:
+            >>> create_network("cloudrve", 3).take_over(trained.state_dict(), same_classes=False)
+        """
         own = self.state_dict()
         fitting = {
             name: tensor
@@ -73,7 +96,13 @@ class SkyNetwork(nn.Module):
         return set(fitting)
 
     def fuse(self) -> Self:
-        """Turn each CloudRVE block into one 3x3 convolution, in place, for inference."""
+        """Turn each CloudRVE block into one 3x3 convolution, in place, for inference.
+
+        Gives the network itself, in evaluation mode. Other layers stay as they are.
+
+        Examples:
+            >>> network = load_network("runs/rve").fuse()
+        """
         for module in list(self.modules()):
             if isinstance(module, RepBlock):
                 module.fuse()

@@ -9,7 +9,9 @@ from torch.nn import functional
 
 from nephoscope.networks.base import FittedNetwork, Outputs
 
+#: Allows for a black surround's noise; not fitted. Between two levels, so that none is a tie.
 BLACK = 10.5 / 255
+#: Our choice. At 256, a frame of 224 px has fewer pixels than the matrix has cells.
 GREY_LEVELS = 32
 
 

@@ -65,7 +65,9 @@ class NetworkSettings(Settings):
     hmf: HMFSettings = HMFSettings()
     #: Keyword arguments for a user's own class.
     options: dict[str, Any] = Field(default_factory=dict)
+    #: The fewest that can outvote one wrong neighbour.
     neighbours: PositiveInt = 3
+    #: In steps of 0.02, the best on WSISEG's `val`: 93.4% of its sky pixels.
     red_blue_threshold: Annotated[float, Field(gt=0)] = 0.74
 
     @field_validator("weather", mode="before")

@@ -9,7 +9,8 @@ from nephoscope.errors import NephoscopeError
 from nephoscope.sky.readings import MAX_DEVIATIONS, Reading
 
 WIDTH = 64
-#: In training, so often is one reading hidden, and so often all of them. Sensors fail.
+#: In training, so often is one reading hidden, and so often all of them. Sensors fail. It is a
+#: usual rate of dropout, and was not tuned.
 HIDDEN_SHARE = 0.1
 
 

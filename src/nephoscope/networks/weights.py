@@ -78,7 +78,10 @@ def refuse_unnamed_code(arch: str, source: object) -> None:
 
 
 def load_network(model: ModelName) -> SkyNetwork:
-    """A trained network, in evaluation mode. `model` is a run, a file of one, or "bundled".
+    """A trained network, in evaluation mode.
+
+    Args:
+        model: A run's folder, its `model.onnx` or `weights.safetensors`, or "bundled".
 
     Examples:
         >>> network = load_network("runs/rve")

@@ -22,7 +22,9 @@ from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.sky.cover import Pixels
 from nephoscope.training.data.batches import as_images
 
+#: A row each, in one picture; more could not be looked through.
 MAX_ROWS = 60
+#: As many as CloudY-Net has.
 LEVELS = 4
 SIDE = 320
 

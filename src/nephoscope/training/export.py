@@ -20,7 +20,8 @@ from nephoscope.sky.cover import Pixels
 from nephoscope.training.data.batches import as_images
 
 OPSET = 18
-#: Of the largest logit, or of 1 if that is smaller.
+#: Of the largest logit, or of 1 if that is smaller. It is twice fp16's precision, which the stored
+#: weights have; summing in another order costs far less.
 TOLERANCE = 2e-3
 
 

@@ -11,6 +11,7 @@ from accelerate import Accelerator, DistributedDataParallelKwargs, PartialState
 from accelerate.state import AcceleratorState
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+#: For steps of a few small images. A guess, not a measurement.
 _MOST_USEFUL_THREADS = 4
 
 

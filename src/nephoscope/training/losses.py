@@ -10,7 +10,8 @@ from nephoscope.training.augmentation.plain import ANY_SKY, UNKNOWN
 from nephoscope.training.data.batches import Batch
 from nephoscope.training.recipe import TrainingSettings
 
-#: The outputs that answer yes or no, and their weights beside the mask's.
+#: The outputs that answer yes or no, and their weights beside the mask's. These and the weight of a
+#: teacher's summary are those that the bundled model is trained with.
 FLAG_WEIGHTS = {"daylight": 0.1, "lens_obscured": 0.3}
 SUMMARY_WEIGHT = 3
 _TINY = 1e-20

@@ -15,6 +15,7 @@ from nephoscope.networks.settings import NetworkSettings
 from nephoscope.settings import Fraction, Settings, check_format, merged, read_toml
 
 RECIPE_FORMAT = 1
+#: Far deeper than any recipe here; it ends a loop of recipes that extend each other.
 MAX_EXTENDS = 8
 Amount = Annotated[float, Field(ge=0)]
 

@@ -93,6 +93,7 @@ def start_network(recipe: Recipe, labelled: Tasks, resuming: bool) -> Start:
     network = build_network(settings, tasks)
     own, fitting = network.state_dict(), network.take_over(weights, same_classes)
     body = [name for name in own if name.startswith("encoder.")] or list(own)
+    # Pruning or a new stem changes a few tensors, and another encoder nearly all; 0.7 lies between.
     if sum(name in fitting for name in body) < 0.7 * len(body):
         raise NephoscopeError(f"The weights of {recipe.init} don't fit this network's settings.")
 

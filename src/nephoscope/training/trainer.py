@@ -26,8 +26,10 @@ from nephoscope.training.progress import Progress
 from nephoscope.training.recipe import TrainingSettings
 from nephoscope.training.validation import validate
 
+#: Of the gradient's norm. A customary value, the same for every method and tuned for none.
 GRADIENT_LIMIT = 5.0
-#: An earlier epoch is kept over a later one only if it is better by this many `val` images.
+#: An earlier epoch is kept over a later one only if it is better by this many `val` images: one or
+#: two change sides by chance from epoch to epoch.
 CONVINCING_IMAGES = 2.5
 
 

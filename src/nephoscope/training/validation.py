@@ -13,7 +13,8 @@ from nephoscope.sky.cover import CLEAR, UNLABELLED
 from nephoscope.training.augmentation.plain import ANY_SKY, UNKNOWN
 from nephoscope.training.data.batches import Examples, as_images
 
-#: With fewer labels than this, a fitted temperature is mostly noise.
+#: With fewer labels than this, a fitted temperature is mostly noise: it rests on the wrong answers,
+#: and at 90% right there are five.
 MIN_CALIBRATION_LABELS = 50
 
 

@@ -23,11 +23,14 @@ from nephoscope.training.data.corpus import Corpus
 from nephoscope.training.distillation.pseudo_labels import pseudo_label_by_colour
 from nephoscope.training.recipe import AugmentSettings, TrainingSettings
 
+#: Decoded images beyond this are read again each time. It holds 21,000 at 224 px, and so all of
+#: GCD.
 CACHE_BYTES = 4 << 30
 #: Made-up cameras paint this much finer than the network sees, as a real frame is shrunk for it.
 PAINTED_SCALE = 1.5
 #: Their finest strokes are a fiftieth of the side, and need a whole pixel.
 MIN_PAINTED_SIDE = 50
+#: A label's weight against the teacher, in a made-up camera's view. The bundled model's choice.
 MADE_UP_TRUST = 0.7
 # Batches are made between steps, or side by side; OpenCV's own pool only competes.
 cv2.setNumThreads(0)

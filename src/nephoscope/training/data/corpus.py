@@ -21,7 +21,7 @@ from nephoscope.sky.readings import Reading, Weather
 from nephoscope.sky.types import SKY_TYPES
 from nephoscope.training.adapting.setting_aside import splits_for_adapting
 
-#: Twilight looks like either, so it teaches neither.
+#: Twilight looks like either, so it teaches neither. This is halfway through nautical twilight.
 TWILIGHT_DEGREES = 9
 
 
