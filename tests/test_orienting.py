@@ -142,6 +142,15 @@ def test_six_sunny_frames_are_enough(day, tmp_path):
         assert (row["sun_visible"], row["stars_seen"]) == ("true", "")
 
 
+def test_the_newest_pointing_is_taken_from_a_track_too(tmp_path):
+    for day, roll, count in ((0, 170, 9), (1, 203, 6)):
+        for hours in np.linspace(0, 7.5, count):
+            time = MORNING + timedelta(days=day, hours=hours)
+            save(tmp_path / "frames", render_day, time, changed(tilt=0, roll=roll))
+    assert "Left out 9, the camera has been turned" in orient(tmp_path / "frames", tmp_path)
+    assert error(tmp_path, changed(tilt=0)) < 1
+
+
 def test_the_sun_shows_up_a_wrong_zone(day, tmp_path):
     assert "2.0 h behind" in orient(day, tmp_path, *AT_SITE, "--timezone", "+02:00", status=2)
 
@@ -216,21 +225,36 @@ def test_a_turned_camera_gives_no_directions(profile, render, time):
     assert sky.cloud_cover < 0.1
 
 
+def stated(folder, model):
+    settings = {
+        "timezone": "UTC",
+        "frame_size": list(SIZE),
+        "site": SITE.model_dump(),
+        "orientation": orientation_table(model),
+    }
+    (folder / "a.toml").write_text(changed_profile(folder / "a.toml", settings))
+    return Analyzer(camera=folder / "a.toml")
+
+
 @pytest.mark.parametrize(
     ("accuracy", "roll", "turned"),
     [(None, 205, False), (0.8, 204, False), (None, 210, True), (0.1, 205, True)],
 )
 def test_a_rough_profile_is_not_taken_for_a_turned_camera(night, tmp_path, accuracy, roll, turned):
-    settings = {
-        "timezone": "UTC",
-        "frame_size": list(SIZE),
-        "site": SITE.model_dump(),
-        "orientation": orientation_table(changed(roll=roll, accuracy=accuracy)),
-    }
-    (tmp_path / "a.toml").write_text(changed_profile(tmp_path / "a.toml", settings))
-    sky = Analyzer(camera=tmp_path / "a.toml").analyze(night)
+    sky = stated(tmp_path, changed(roll=roll, accuracy=accuracy)).analyze(night)
     assert bool(sky.turned_by) == turned
     assert turned or (sky.stars_seen > 0.9 and sky.cover_toward(180, 45) < 0.1)
+
+
+@pytest.mark.parametrize("radius", [76, 84])
+def test_a_rough_profile_counts_the_stars_in_a_gap(tmp_path, radius):
+    picture = clouded(render_night(TRUE, NIGHT, SITE, SIZE), 0, 55, radius)
+    exact, rough = (
+        stated(tmp_path, model).analyze(picture, time=NIGHT)
+        for model in (changed(accuracy=0.1), changed(roll=205))
+    )
+    assert exact.cloud_cover > 0.6 and exact.stars_seen > 0.08
+    assert rough.stars_seen == pytest.approx(exact.stars_seen, abs=0.05)
 
 
 def test_a_profile_keeps_the_accuracy_that_was_measured(profile):

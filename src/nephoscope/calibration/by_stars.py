@@ -10,6 +10,7 @@ import numpy as np
 from nephoscope.calibration.gather import Shot
 from nephoscope.calibration.orientation import (
     LEVEL,
+    TURNED_SINCE,
     Attempt,
     Orientation,
     clock_doubt,
@@ -27,17 +28,17 @@ from nephoscope.products.stars import bright_stars
 from nephoscope.sky.cover import cloud_cover
 
 #: Frames whose stars are this many degrees apart were taken with the camera pointed differently.
+#: With one pointing, the benchmark's frames are at most 0.13 apart.
 SAME_POINTING = 0.5
-#: Why the earlier ones are left out.
-TURNED_SINCE = "the camera has been turned since, or its clock has been set"
 #: A frame with more cover than this, and fewer of the bright stars, is too cloudy to be trusted.
 MAX_COVER, MIN_SHARE = 0.6, 0.6
 #: Only so many frames get every guess at the lens. A failure takes about a second.
 _THOROUGH = 6
+#: Degrees, over the whole sky. A clear frame gives under a tenth of it.
 MAX_UNCERTAINTY = 0.5
 #: No level camera's frames show a lean of this many degrees, if its site is right.
 _STEEP = 15
-#: A lean of more degrees than this may stand in for a wrong centre.
+#: Half of LEVEL. A lean of more degrees than this may stand in for a wrong centre.
 _SUSPECT_LEAN = 3
 
 

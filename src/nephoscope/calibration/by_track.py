@@ -13,6 +13,7 @@ from PIL import Image
 
 from nephoscope.calibration.gather import Shot
 from nephoscope.calibration.orientation import (
+    TURNED_SINCE,
     Attempt,
     Orientation,
     clock_doubt,
@@ -35,6 +36,8 @@ from nephoscope.geometry.site import Site
 from nephoscope.geometry.sun import sun_direction
 from nephoscope.products.discs import MAX_DISCS, find_discs
 
+#: Two fix a level camera, and two more check it. The other thresholds here were set on the day
+#: cameras of `benchmarks/orientation.py`, and on rendered ones.
 MIN_SIGHTINGS = 4
 #: In degrees: the shortest track, how far a disc may lie from it, and the limits on the result.
 MIN_ARC, NEAR, MAX_ERROR, MAX_UNCERTAINTY = 5, 4, 2.5, 5
@@ -48,8 +51,11 @@ _INDEPENDENT = 12
 _GLARE = 1.5
 #: A fit that expects a level camera and still leans by this many degrees was forced to.
 _FORCED_TILT = 4
+#: If only a fifth of the discs are right, one of so many pairs still is, 998 times in 1,000.
 _TRIED_PAIRS = 150
+#: Lower down, refraction is unsure and the horizon cuts the glare.
 _LOWEST = np.sin(np.radians(3))
+#: A moon less lit than this is up only in twilight, and burns nothing out.
 _THIN_MOON = 0.15
 
 
@@ -193,7 +199,26 @@ def _rivals(true: Vectors, site: Site, zone_known: bool) -> Iterator[tuple[Vecto
 def orient_by_track(
     body: str, shots: Sequence[Shot], size: tuple[int, int], site: Site, rim: Rim, tilted: bool
 ) -> Attempt:
-    """`body` is "sun" or "moon", and `rim` is at `size`."""
+    """`body` is "sun" or "moon", and `rim` is at `size`.
+
+    If the camera was turned between frames, the newest pointing is the one that is given.
+    """
+    attempt = _by_commonest_track(body, shots, size, site, rim, tilted)
+    if not (found := attempt.orientation):
+        return attempt
+    last = max(each.time for each in found.shots if each.time)
+    later = [each for each in shots if each.time and each.time > last]
+    again = orient_by_track(body, later, size, site, rim, tilted)
+    newer = again.orientation
+    if not newer or np.median(misses(found.model, newer.vectors, newer.places)) < NEAR:
+        return attempt
+    earlier = (each.name for each in shots if each.time and each.time <= last)
+    return replace(again, left_out=dict.fromkeys(earlier, TURNED_SINCE) | again.left_out)
+
+
+def _by_commonest_track(
+    body: str, shots: Sequence[Shot], size: tuple[int, int], site: Site, rim: Rim, tilted: bool
+) -> Attempt:
     timed = sorted(((each.time, each) for each in shots if each.time), key=lambda pair: pair[0])
     shots = [each for _, each in timed]
     if len(shots) < MIN_SIGHTINGS:

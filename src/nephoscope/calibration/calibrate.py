@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nephoscope.calibration.by_stars import TURNED_SINCE, orient_by_stars
+from nephoscope.calibration.by_stars import orient_by_stars
 from nephoscope.calibration.by_track import Rim, orient_by_track
 from nephoscope.calibration.gather import Frames, Gathered, gather_shots, stacked
-from nephoscope.calibration.orientation import Attempt, Orientation
+from nephoscope.calibration.orientation import TURNED_SINCE, Attempt, Orientation
 from nephoscope.calibration.view import TooFewFrames, View, find_view, rough_view, within_horizon
 from nephoscope.errors import NephoscopeError
 from nephoscope.geometry.circle import Circle, Region

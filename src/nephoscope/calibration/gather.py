@@ -22,6 +22,7 @@ from nephoscope.products.points import STAR_SIDE, star_picture
 from nephoscope.products.stars import StarField, star_field
 from nephoscope.sky.cover import Pixels
 
+#: Enough for a track and a horizon. With the side in pixels, it keeps them under 100 MB.
 MAX_FRAMES = 60
 WORKING_SIDE = 512
 

@@ -13,6 +13,8 @@ from nephoscope.geometry.site import Site
 #: Cameras that were meant to be level lean up to this many degrees. An hour's wrong clock looks
 #: like a lean of 7.5 degrees at latitude 60, and of 15 at the equator.
 LEVEL = 6
+#: Why frames from before the newest pointing are left out.
+TURNED_SINCE = "the camera has been turned since, or its clock has been set"
 _SKY = unit_vectors(np.arange(0, 360, 20), np.array([[20], [35], [50], [70]])).reshape(-1, 3)
 
 

@@ -14,8 +14,10 @@ from nephoscope.geometry.circle import Circle, Region, fit_circle
 from nephoscope.geometry.directions import unit_vectors
 from nephoscope.sky.cover import CLEAR, NO_SKY, cloud_cover
 
+#: These thresholds were set by looking at the horizons found for real cameras, by day and night.
 #: The sky's pattern must differ between frames by this share of its brightness.
 MIN_CHANGE = 0.03
+#: A median needs three.
 MIN_FRAMES = 3
 #: In less time than this, the sun and any shade that follows it seem fixed.
 MIN_SPAN = timedelta(minutes=30)

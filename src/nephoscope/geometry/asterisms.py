@@ -14,6 +14,7 @@ import numpy as np
 from nephoscope.geometry.catalogue import catalogue
 from nephoscope.geometry.directions import Indices, Numbers, Vectors
 
+#: These were set on the night cameras of `benchmarks/orientation.py`.
 #: The brightest stars and points that are tried as a patch's middle, and as its other members.
 _MIDDLE_STARS, _MIDDLE_POINTS = 170, 14
 #: A clear sky is nearly always recognised from one of the first so many.

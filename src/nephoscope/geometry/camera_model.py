@@ -11,6 +11,7 @@ from nephoscope.geometry.directions import ZENITH, Numbers, Vectors, angles, rot
 from nephoscope.geometry.lens import CURVES, Projection
 from nephoscope.settings import Settings
 
+#: Between so many angles, a straight line follows any lens to 0.0001 degrees.
 _TABLE_STEPS = 4096
 
 

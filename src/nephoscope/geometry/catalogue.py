@@ -13,6 +13,7 @@ from nephoscope.geometry.site import Site
 
 #: Stars nearer each other than this, in degrees, are one point to an all-sky camera.
 _BLENDED = 0.25
+#: Only so many of the brightest are checked for such a neighbour: no fainter pair is ever sought.
 _BRIGHT = 1000
 
 

@@ -13,8 +13,11 @@ ZENITH: Vectors = np.array([0.0, 0.0, 1.0])
 
 def unit_vectors(azimuth: ArrayLike, elevation: ArrayLike) -> Vectors:
     """`azimuth` runs from north through east, and `elevation` up from the horizon, in degrees."""
-    around, up = np.broadcast_arrays(np.radians(azimuth), np.radians(elevation))
-    return np.stack([np.sin(around) * np.cos(up), np.cos(around) * np.cos(up), np.sin(up)], -1)
+    around, up = np.radians(azimuth), np.radians(elevation)
+    level, vectors = np.cos(up), np.empty((*np.broadcast(around, up).shape, 3))
+    vectors[..., 0], vectors[..., 1] = np.sin(around) * level, np.cos(around) * level
+    vectors[..., 2] = np.sin(up)
+    return vectors
 
 
 def angles(vectors: Vectors) -> tuple[Numbers, Numbers]:
@@ -42,7 +45,11 @@ def rotation(axis: int, degrees: float) -> Numbers:
 
 def refracted(vectors: Vectors) -> Vectors:
     """Where the air makes things appear: Saemundsson's formula (1986), for sea level and 10 C."""
-    azimuth, elevation = angles(vectors)
-    low = np.maximum(elevation, -1)  # the formula fails further down, where nothing is seen
-    lift = 1.02 / 60 / np.tan(np.radians(low + 10.3 / (low + 5.11)))
-    return unit_vectors(azimuth, elevation + np.maximum(lift, 0))
+    elevation = np.arcsin(np.clip(vectors[..., 2], -1, 1))
+    low = np.maximum(np.degrees(elevation), -1)  # the formula fails lower, where nothing is seen
+    lift = np.maximum(1.02 / 60 / np.tan(np.radians(low + 10.3 / (low + 5.11))), 0)
+    seen = elevation + np.radians(lift)
+    level = np.maximum(np.hypot(vectors[..., 0], vectors[..., 1]), 1e-12)
+    result: Vectors = vectors * (np.cos(seen) / level)[..., None]
+    result[..., 2] = np.sin(seen)
+    return result

@@ -10,8 +10,10 @@ from nephoscope.geometry.directions import Numbers, Vectors
 
 #: `scale` and `stretch` are logarithms, and the two leans are the tilt's parts in degrees.
 PARAMETERS = ("x", "y", "scale", "roll", "lean_east", "lean_north", "k1", "k2", "stretch")
+#: A spread so wide that it holds nothing.
 FREE = 1e4
-_STEP = 1e-3
+#: Keeps the error finite along a direction that nothing fixes.
+_LEAST_STRENGTH = 1e-3
 
 #: How far each parameter is expected to be from its first guess. The others are held.
 Priors = Mapping[str, float]
@@ -93,5 +95,5 @@ def fit_model(
     first = (_packed(start or guess) - expected)[free]
     result = least_squares(misses, first, method="lm", x_scale="jac", ftol=1e-4, max_nfev=300)
     _, strengths, axes = np.linalg.svd(result.jac, full_matrices=False)
-    errors = axes / np.maximum(strengths, _STEP)[:, None]
+    errors = axes / np.maximum(strengths, _LEAST_STRENGTH)[:, None]
     return Fit(model_at(result.x), tuple(model_at(result.x + each) for each in errors))

@@ -7,6 +7,7 @@ from nephoscope.geometry.circle import Region
 from nephoscope.geometry.directions import Numbers
 from nephoscope.sky.cover import Pixels
 
+#: Lit cloud or a ghost of the lens can be wider than the sun, so a few are kept.
 MAX_DISCS = 3
 #: A patch is burnt out within this share of the brightest. Some cameras clip far below white.
 BURNT = 0.96

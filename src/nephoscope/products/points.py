@@ -9,6 +9,7 @@ from PIL import Image
 
 from nephoscope.geometry.circle import Region
 from nephoscope.geometry.directions import Numbers
+from nephoscope.products.blur import blurred
 
 #: Stars are sought with the frame's shorter side between this and twice this, if it has as much.
 #: A star is then a pixel or two wide on any all-sky camera.
@@ -19,6 +20,7 @@ TILE = 24
 MIN_SIGNIFICANCE = 4.5
 # Rounding to 8 bits and JPEG's blocks leave this much, in grey levels, where a sky seems flat.
 _LEAST_NOISE = 0.25
+#: Pixels: just beyond a bright star's skirt, at the scale of STAR_SIDE.
 _RING_RADIUS = 4
 _TURN = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _RING = np.rint(_RING_RADIUS * np.array([np.sin(_TURN), np.cos(_TURN)])).astype(int)
@@ -109,16 +111,12 @@ def peaks_in_tiles(tiles: Values, significances: Numbers, heights: Numbers) -> R
 
 def _contrast(values: Values) -> tuple[Values, Values]:
     """The picture blurred to a star's width, and that less its surroundings."""
-    fine = _blurred(values, 1)
-    return fine, fine - _blurred(fine, 2)
-
-
-def _blurred(values: Values, step: int) -> Values:
-    """By 1, 2, 1 along the last two axes, with the taps `step` pixels apart."""
-    wide = np.pad(values, [(0, 0)] * (values.ndim - 2) + [(step, step)] * 2, "edge")
-    near, far = slice(step, -step), 2 * step
-    wide = wide[..., :-far, :] + wide[..., far:, :] + 2 * wide[..., near, :]
-    return np.asarray((wide[..., :-far] + wide[..., far:] + 2 * wide[..., near]) / 16, np.float32)
+    padded = np.empty((*values.shape[:-2], *(side + 6 for side in values.shape[-2:])), np.float32)
+    padded[..., 3:-3, 3:-3] = values  # and its edges repeated: `np.pad` takes longer than the blurs
+    padded[..., 3:-3, :3], padded[..., 3:-3, -3:] = values[..., :1], values[..., -1:]
+    padded[..., :3, :], padded[..., -3:, :] = padded[..., 3:4, :], padded[..., -4:-3, :]
+    fine = blurred(padded, [1])
+    return fine[..., 3:-3, 3:-3], (fine - blurred(fine, [2]))[..., 3:-3, 3:-3]
 
 
 def _deviation(samples: Values) -> Values:

@@ -10,7 +10,7 @@ from nephoscope.geometry.directions import Indices
 from nephoscope.geometry.site import Site
 from nephoscope.products.scene import DIGITS, Scene
 from nephoscope.profiles.camera import Camera
-from nephoscope.profiles.profile import Target
+from nephoscope.profiles.profile import MAX_REGIONS, Target
 from nephoscope.sky.cover import NO_SKY, Pixels, cloud_cover
 
 #: With less of a region's sky in view than this, the rest could hold any cover.
@@ -25,7 +25,6 @@ def _pixel_angle(camera: Camera, size: tuple[int, int]) -> float:
     return float(np.sqrt(np.median(weights[weights > 0])))
 
 
-@lru_cache(16)  # a fixed region's are the same in every frame
 def _pixels_within(
     camera: Camera, size: tuple[int, int], centre: tuple[float, ...], radius: float
 ) -> Indices:
@@ -33,6 +32,10 @@ def _pixels_within(
         camera.rays(size).reshape(-1, 3) @ np.array(centre, np.float32)
         >= np.float32(np.cos(radius))
     )
+
+
+# A fixed region's are the same in every frame. One that moves would only push them out.
+_fixed_pixels_within = lru_cache(MAX_REGIONS)(_pixels_within)
 
 
 def cover_in(
@@ -48,7 +51,8 @@ def cover_in(
         return None
     pixel = 1.2 * _pixel_angle(camera, size)  # no smaller, so that it holds one
     radius = max(np.radians(target.radius), pixel)
-    inside = _pixels_within(camera, size, tuple(centre), radius)
+    within = _fixed_pixels_within if target.ra is None else _pixels_within
+    inside = within(camera, size, tuple(centre), radius)
     values, angles = mask.ravel()[inside], weights.ravel()[inside]
     # Of what the frame holds above the horizon, or of a disc that is half set, whichever is more.
     whole = max(angles.sum(), np.pi * (1 - np.cos(radius)))

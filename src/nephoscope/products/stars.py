@@ -17,6 +17,7 @@ from nephoscope.geometry.moon import moon_direction
 from nephoscope.geometry.plate_solving import Solution, solve_plate
 from nephoscope.geometry.site import Site
 from nephoscope.geometry.sun import sun_direction
+from nephoscope.products.once import once_a_scene
 from nephoscope.products.points import (
     STAR_SIDE,
     TILE,
@@ -29,29 +30,36 @@ from nephoscope.products.points import (
 from nephoscope.products.scene import DIGITS, Scene
 from nephoscope.sky.cover import CLEAR, NO_SKY, Pixels, cloud_cover
 
+#: These thresholds were set on the night cameras of `benchmarks/orientation.py`.
 #: So many stars are expected, about those to magnitude 3.3: cameras show them even by moonlight.
 #: Under MIN_ELEVATION degrees, haze dims them on clear nights too.
 BRIGHT_STARS, MIN_ELEVATION, MIN_EXPECTED = 60, 20, 10
 #: In degrees: the sun's highest elevation for stars, how far from its place a star may be, and
 #: how far around a full moon none is expected.
 DARK_SUN, IN_PLACE, MOON_GLARE = -9, 0.4, 20
+#: Enough of the catalogue to leave BRIGHT_STARS in a view of a seventh of the sky.
 _CANDIDATES = 900
 #: With a catalogue to judge by, a peak of this many deviations of the noise may be a star.
 SIGNIFICANT = 3.5
 #: The least significance and height of a star in clear sky, and in cloud: one that barely shows
 #: through cloud is no use to an observer.
 IN_CLEAR, IN_CLOUD = (SIGNIFICANT, 1.5), (2 * SIGNIFICANT, 7)
-#: Steps in pixels from a star's place to others, which tell how often a peak is there by chance.
-_ASIDE = (7, 0), (-7, 0), (0, 7), (0, -7)
-_MIDDLE, _WHITE = slice(TILE // 2 - 4, TILE // 2 + 4), 225
+#: The rows or columns of a tile that a star may be in, and those 7 pixels to either side.
+_BEFORE, _MIDDLE, _AFTER = (slice(TILE // 2 + by - 4, TILE // 2 + by + 4) for by in (-7, 0, 7))
+#: Parts of a tile that tell how often a peak is there by chance.
+_ASIDE = (_BEFORE, _MIDDLE), (_AFTER, _MIDDLE), (_MIDDLE, _BEFORE), (_MIDDLE, _AFTER)
+#: Of 255. Over a ground this bright, a star has no room left to stand out.
+_WHITE = 225
 #: A point with less `spread` than this may be a hot pixel, and one with more, dust.
 _HOT, _DUST = 0.25, 0.7
+#: Solving pairs the 600 brightest, and some orders drop over half.
 _KEPT_POINTS = 1500
 #: Stars are sought afresh when under this share of those that the gaps should show are in place,
 #: under less cover than this.
 _FEW_STARS, _SOME_GAPS = 0.6, 0.6
-#: In place of the first, for a profile too rough to put each star in its place.
-_MOST_STARS = 0.9
+#: In place of those, for a profile too rough to put each star in its place. Either way, no more
+#: than a tenth of the stars are then lost to it.
+_MOST_STARS, _ANY_GAPS = 0.9, 0.9
 #: The accuracy in degrees of a profile that states none: about what a sun's track gives.
 _ROUGH = 1
 
@@ -131,13 +139,11 @@ def bright_stars(
     columns, rows = (places[inside] * view.shape[::-1]).astype(int).T
     # Twigs and wires reach past any mask's edge.
     margin = max(1, len(view) // 100)
-    padded = np.pad(view, margin)
-    open_sky = [
-        padded[rows + down, columns + across]
-        for down in (0, 2 * margin)
-        for across in (0, 2 * margin)
-    ]
-    return high[inside][np.all(open_sky, 0)][:BRIGHT_STARS]
+    down, across = 2 * margin * np.array([[0, 0, 1, 1], [0, 1, 0, 1]])[..., None]
+    padded = np.zeros(np.add(view.shape, 2 * margin), bool)
+    padded[margin:-margin, margin:-margin] = view
+    open_sky = padded[rows + down, columns + across]
+    return high[inside][open_sky.all(0)][:BRIGHT_STARS]
 
 
 def is_dark(time: datetime, site: Site) -> bool:
@@ -150,11 +156,12 @@ def leeway(model: CameraModel) -> float:
     return max(IN_PLACE, 3 * (model.accuracy or _ROUGH))
 
 
-def too_few_stars(share: float, cover: float, least: float = _FEW_STARS) -> bool:
-    """Whether the gaps in `cover` should show more than this `share` of the stars."""
-    return cover < _SOME_GAPS and share < least * (1 - cover)
+def too_few_stars(share: float, cover: float) -> bool:
+    """Whether the gaps in `cover` should show far more than this `share` of the stars."""
+    return cover < _SOME_GAPS and share < _FEW_STARS * (1 - cover)
 
 
+@once_a_scene
 def pointing_now(scene: Scene) -> tuple[CameraModel, float] | None:
     """The model that the frame's own stars give, and its degrees from the profile's.
 
@@ -188,7 +195,8 @@ def stars_seen(scene: Scene) -> float | None:
         return share
     # A rough profile misses some stars or all, so the frame's own stars mend it.
     cover = cloud_cover(scene.mask) or 0
-    found = pointing_now(scene) if too_few_stars(share, cover, _MOST_STARS) else None
+    misses_some = cover < _ANY_GAPS and share < _MOST_STARS * (1 - cover)
+    found = pointing_now(scene) if misses_some else None
     if found and found[1] <= allowed:
         return max(share, _share_seen(scene, found[0]) or 0)
     return share
@@ -203,28 +211,26 @@ def _share_seen(scene: Scene, model: CameraModel) -> float | None:
     model, stars = camera.resized(model, image.size), catalogue().seen_from(time, site, _CANDIDATES)
     moon, lit = moon_direction(time, site)
     if moon[2] > 0:
-        stars[separation(stars, moon) < MOON_GLARE * lit] = -ZENITH
+        stars[stars @ moon > np.cos(np.radians(MOON_GLARE * lit))] = -ZENITH
     view = camera.view((scene.card.size,) * 2)
     expected = bright_stars(stars, model, ZENITH, view, image.size)
     places = model.project(stars[expected])
     tiles, centres = _tiles_at(image, places, shrink)
     # Nothing shows in a burnt-out Milky Way, or in a lit cloud: the mask tells which it is.
     clear = _in_clear_sky(scene, places / image.size)
-    judged = (np.median(tiles[:, _MIDDLE, _MIDDLE], (1, 2)) < _WHITE) | ~clear
+    judged = ((tiles[:, _MIDDLE, _MIDDLE] < _WHITE).mean((1, 2)) > 0.5) | ~clear
     if judged.sum() < MIN_EXPECTED:
         return None
     standing = peaks_in_tiles(tiles[judged], *np.where(clear[judged, None], IN_CLEAR, IN_CLOUD).T)
     tolerance = np.clip(np.radians(IN_PLACE) * model.focal_length / shrink, 1.5, 3.5)
-    steps = np.arange(TILE) + 0.5
-
-    def share(offset: tuple[int, int]) -> float:
-        x, y = (centres[judged] + offset).T[..., None, None]
-        return float(
-            (standing & (np.hypot(steps - x, steps[:, None] - y) <= tolerance)).any((1, 2)).mean()
-        )
-
-    chance = min(float(np.mean([share(offset) for offset in _ASIDE])), 0.99)
-    return round(max((share((0, 0)) - chance) / (1 - chance), 0), DIGITS)
+    steps, (x, y) = np.arange(TILE)[_MIDDLE] + 0.5, centres[judged].T[..., None, None]
+    near = (steps - x) ** 2 + (steps[:, None] - y) ** 2 <= tolerance**2
+    found, *aside = (
+        float((standing[:, down, across] & near).any((1, 2)).mean())
+        for down, across in ((_MIDDLE, _MIDDLE), *_ASIDE)
+    )
+    chance = min(sum(aside) / len(aside), 0.99)
+    return round(max((found - chance) / (1 - chance), 0), DIGITS)
 
 
 def _in_clear_sky(scene: Scene, shares: Numbers) -> Region:
@@ -240,7 +246,12 @@ def _tiles_at(image: Image.Image, places: Numbers, shrink: int) -> tuple[Values,
     side = shrink * TILE
     corners = np.rint(places - side / 2).astype(int)
     strip = Image.new(image.mode, (side, side * max(len(places), 1)))
+    image.load()
+    # Through Pillow's core: for so small a tile, its checks take five times as long as the copy.
+    crop, paste = image.im.crop, strip.im.paste
     for index, (left, top) in enumerate(corners.tolist()):
-        strip.paste(image.crop((left, top, left + side, top + side)), (0, index * side))
+        paste(
+            crop((left, top, left + side, top + side)), (0, index * side, side, (index + 1) * side)
+        )
     tiles = np.asarray(strip.convert("L").reduce(shrink), np.float32).reshape(-1, TILE, TILE)
     return tiles[: len(places)], (places - corners) / shrink

@@ -7,8 +7,9 @@ import numpy as np
 from nephoscope.geometry.directions import Vectors, angles, refracted
 from nephoscope.geometry.sun import sun_direction
 from nephoscope.products.discs import BURNT, CONTRAST, whiteness
+from nephoscope.products.once import once_a_scene
 from nephoscope.products.scene import Findings, Scene
-from nephoscope.sky.cover import CLEAR, CLOUD
+from nephoscope.sky.cover import CLEAR, CLOUD, Pixels
 
 #: Degrees from the sun. Shining, even through thin cloud, it burns out most of the core, which is
 #: also wide enough for a profile's error. The aureole is the sky around it.
@@ -16,10 +17,19 @@ CORE, AUREOLE, FAR = 2.5, 12, 30
 #: With less of the core in view than this, it is behind the horizon mask. Neither the mask's edge
 #: nor the sun's place is sure to a degree.
 _IN_VIEW = 0.15
-#: No sensor clips under this grey level.
+#: No sensor clips under this grey level. The lowest that we have seen is 160.
 _DIMMEST_CLIP = 100
 
 
+@once_a_scene
+def sky_whiteness(scene: Scene) -> tuple[Pixels, int]:
+    """The `whiteness` of the network's picture, 0 outside the camera's view, and its peak."""
+    assert scene.camera is not None
+    grey = whiteness(scene.pixels) * scene.camera.view((len(scene.pixels),) * 2)
+    return grey, int(grey.max())
+
+
+@once_a_scene
 def apparent_sun(scene: Scene) -> Vectors | None:
     """As (east, north, up), if the site and the time are known."""
     return (
@@ -68,8 +78,8 @@ def sun_shines(scene: Scene, sun: Vectors) -> bool | None:
     )
     if not core.any() or seen[core].mean() < _IN_VIEW:
         return None
-    whole = whiteness(scene.pixels) * view
-    peak, grey, core = int(whole.max()), whole.ravel()[near[seen]], core[seen]
+    whole, peak = sky_whiteness(scene)
+    grey, core = whole.ravel()[near[seen]], core[seen]
     burnt = (grey >= BURNT * peak) & (peak >= _DIMMEST_CLIP)
     around = scene.mask.ravel()[near[aureole]] if scene.mask is not None else np.zeros(0)
     clear_around = np.count_nonzero(around == CLEAR) > 4 * np.count_nonzero(around == CLOUD)

@@ -4,14 +4,17 @@ import numpy as np
 from PIL import Image
 
 from nephoscope.geometry.directions import separation
-from nephoscope.products.discs import BURNT, find_discs, whiteness
+from nephoscope.products.discs import BURNT, find_discs
 from nephoscope.products.scene import Scene
 from nephoscope.products.stars import leeway, pointing_now, too_few_stars
-from nephoscope.products.sun import AUREOLE, apparent_sun
+from nephoscope.products.sun import AUREOLE, apparent_sun, sky_whiteness
 from nephoscope.sky.cover import CLEAR
 
-#: The sun is only believed elsewhere under less cover than this, and so many degrees away.
+#: The sun is only believed elsewhere under less cover than this, and so many degrees away:
+#: well beyond the error of any profile that `camera` writes.
 _FAIR, _FAR = 0.3, 8
+#: And only if it is this many degrees up, where haze can't dim it, and its place is this clear.
+_HIGH, _CLEAR_AROUND = 15, 0.95
 
 
 def turned_by(scene: Scene, stars_seen: float | None, cover: float | None) -> float | None:
@@ -35,22 +38,21 @@ def _by_stars(scene: Scene) -> float | None:
 def _by_sun(scene: Scene) -> float | None:
     """Its place is in clear sky and dim, and all that is burnt out is one disc elsewhere."""
     sun, camera, mask = apparent_sun(scene), scene.camera, scene.mask
-    if sun is None or sun[2] < np.sin(np.radians(15)) or camera is None or mask is None:
+    if sun is None or sun[2] < np.sin(np.radians(_HIGH)) or camera is None or mask is None:
         return None
     size = mask.shape[1], mask.shape[0]
-    near, view = (
-        camera.rays(size) @ sun.astype(np.float32) > np.cos(np.radians(_FAR)),
-        camera.view(size),
-    )
-    grey = whiteness(scene.pixels)
-    burnt = view & (grey >= BURNT * grey[view].max())
-    if not near.any() or burnt[near].any() or np.mean(mask[near] == CLEAR) < 0.95:
+    rays, view = camera.rays(size).reshape(-1, 3), camera.view(size)
+    near = np.flatnonzero(rays @ sun.astype(np.float32) > np.cos(np.radians(_FAR)))
+    if not len(near) or np.mean(mask.ravel()[near] == CLEAR) < _CLEAR_AROUND:
+        return None
+    grey, peak = sky_whiteness(scene)
+    if (burnt := grey.ravel() >= BURNT * peak)[near].any():
         return None
     discs = find_discs(Image.fromarray(scene.pixels), view)
     if not len(discs):
         return None
     disc = camera.model(size).unproject(*discs[0])
-    nearness = camera.rays(size) @ disc.astype(np.float32)
+    nearness = rays @ disc.astype(np.float32)
     core, glare = (nearness > np.cos(np.radians(each)) for each in (1.5, AUREOLE))
     if not core.any() or burnt[core].mean() < 0.8 or burnt[glare].sum() < 0.9 * burnt.sum():
         return None

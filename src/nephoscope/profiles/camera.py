@@ -24,26 +24,40 @@ HOW_TO_ORIENT = (
     "Orient it with: nephoscope camera FRAMES -o camera.toml --latitude N --longitude E "
     "--timezone ZONE"
 )
+#: The horizon is smooth: worked out at this size and enlarged, it is right to a pixel or so.
 _HORIZON_SIDE = 384
 
 
 @dataclass(frozen=True, eq=False)
 class Camera:
-    """One camera, as its profile describes it.
+    """One camera, as its profile describes it. Make one with `load`.
+
+    Attributes:
+        profile: The settings in its file.
+        name: Its name and a hash of all that it says, as in the `camera` column.
+        horizon: A picture in mode L, white where sky can be seen.
 
     Examples:
         >>> camera = nephoscope.Camera.load("camera.toml")
     """
 
     profile: Profile
-    #: Its name and a hash of all that it says.
     name: str
-    #: Mode L, white where sky can be seen.
     horizon: Image.Image | None = None
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a profile's TOML file, and the horizon mask that it names."""
+        """Read a profile's TOML file, and the horizon mask that it names.
+
+        Args:
+            path: The file that `nephoscope camera` wrote, or one written by hand.
+
+        Raises:
+            NephoscopeError: If either can't be read, or a setting is wrong.
+
+        Examples:
+            >>> camera = nephoscope.Camera.load("camera.toml")
+        """
         path = Path(path)
         values = read_toml(path)
         check_format(values, PROFILE_FORMAT, path)
@@ -78,13 +92,17 @@ class Camera:
 
     @property
     def regions(self) -> dict[str, Target]:
+        """The profile's regions of the sky, by name."""
         return self.profile.regions or {}
 
     def pixel(self, azimuth: ArrayLike, elevation: ArrayLike) -> tuple[Numbers, Numbers]:
         """Where a direction appears: x and y from the top left corner, at `frame_size`.
 
-        `azimuth`, from north through east, and `elevation` are in degrees; numbers or arrays.
         The place may lie outside a cropped frame. It is NaN where the lens has none.
+
+        Args:
+            azimuth: Degrees from north through east; a number or an array.
+            elevation: Degrees above the horizon, likewise.
 
         Examples:
             >>> x, y = camera.pixel(180, 45)
@@ -95,13 +113,26 @@ class Camera:
     def direction(self, x: ArrayLike, y: ArrayLike) -> tuple[Numbers, Numbers]:
         """What a pixel sees: azimuth and elevation in degrees. The inverse of `pixel`.
 
+        Both are NaN beyond the lens's reach.
+
+        Args:
+            x: Pixels from the left edge, at `frame_size`; a number or an array.
+            y: Pixels from the top edge, likewise.
+
         Examples:
             >>> azimuth, elevation = camera.direction(320, 240)
         """
         return angles(self.model().unproject(x, y))
 
     def model(self, size: tuple[int, int] | None = None) -> CameraModel:
-        """The camera model, for a frame stretched to `size` or else at `frame_size`."""
+        """The camera model, for a frame stretched to `size` or else at `frame_size`.
+
+        Args:
+            size: Width and height in pixels.
+
+        Examples:
+            >>> camera.model().roll  # where north lies, in degrees clockwise from the top
+        """
         if not self.profile.orientation:
             raise NephoscopeError(
                 f"The camera profile {self.name.rpartition('@')[0]} doesn't say where the camera "

@@ -22,6 +22,7 @@ from nephoscope.geometry.site import Site
 from nephoscope.settings import Settings
 
 PROFILE_FORMAT = 2
+#: Each adds a column for every lead. This is far more than a night's targets.
 MAX_REGIONS = 64
 # A name becomes part of a column's, so it must not be read as another column.
 _REGION_NAME = re.compile(r"(?!basis$|.*_[\d.]+min$)[\w-]{1,40}", re.ASCII)
