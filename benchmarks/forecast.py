@@ -4,7 +4,8 @@
 
 SEQUENCES holds tsi/ and mobotix/, each with frames/ and sun.csv. Their profiles are made by
 `nephoscope camera`, unless DIR has tsi.toml and mobotix.toml. The peer needs `pip install pysteps
-opencv-python-headless`. `--fit` prints the weights that fit both runs, to paste into the source.
+opencv-python-headless`. `--fit` first writes the weights that fit both runs into the source, in
+products/forecast/weights.py. Do that whenever the bundled model or a predictor changes.
 """
 
 import argparse
@@ -29,6 +30,7 @@ from nephoscope.geometry.site import Site
 from nephoscope.parallel import ordered_map
 from nephoscope.pictures.drifting import Deck, DriftingSky
 from nephoscope.products.forecast import layer
+from nephoscope.products.forecast import weights as stored
 from nephoscope.products.forecast.blend import Weights, logistic, long_share
 from nephoscope.products.forecast.extrapolation import extrapolate
 from nephoscope.products.forecast.forecaster import Forecaster
@@ -46,8 +48,13 @@ REGIONS = {
     "zenith": Target(azimuth=0, elevation=90, radius=50),
     "west": Target(azimuth=270, elevation=50, radius=15),
     "low": Target(azimuth=40, elevation=30, radius=10),
+    "small": Target(azimuth=330, elevation=65, radius=3),
+    "rim": Target(azimuth=240, elevation=12, radius=20),
+    "horizon": Target(azimuth=300, elevation=10, radius=8),
 }
 FOLDS, PEER_EVERY = 4, 4
+#: Seconds: how often a run is started afresh, and for how long its chances are then scored.
+FRESH_EVERY, FRESH_FOR = 420, 300
 
 
 @dataclass
@@ -112,8 +119,8 @@ class Sequence:
             outlooks = forecaster.add(snapshot).outlooks.values()
             values = [[o.sun_chance, o.cloud_cover, *o.regions.values()] for o in outlooks]
             made.append(values or np.full((len(LEADS), 2 + len(REGIONS)), np.nan))
-            sun.append(forecaster.sun.blend.made.values[-1].copy())
-            cover.append(forecaster.cover.blend.made.values[-1].copy())
+            sun.append(forecaster.sun.blend.made[-1][1])
+            cover.append(forecaster.cover.blend.made[-1][1])
         return np.array(made, float), np.array(sun), np.array(cover)
 
     def cases(self, made: np.ndarray, subject: int) -> list[Cases]:
@@ -128,12 +135,12 @@ def lessons(sequence: Sequence) -> list[tuple[np.ndarray, np.ndarray, np.ndarray
     """For the sun and for cover: a design matrix, its outcomes and its folds."""
     _, sun, cover = sequence.run()
     outcomes, way = sequence.later(sequence.observed), long_share(SECONDS)[:, None, None]
-    changes = outcomes[..., 1:] - cover[..., -1]
-    spread = np.nanstd(changes, 0) + 1e-3  # so that every region and lead counts alike
+    changes = outcomes[..., 1:] - sequence.observed[:, None, 1:]
+    spread = np.sqrt(np.nanmean(changes**2, 0)) + 3e-3  # so that every region and lead counts alike
     found = []
     for x, y in (
-        (sun[..., :-1], outcomes[..., :1]),
-        (cover[..., :-1] / spread[..., None], changes / spread),
+        (sun, outcomes[..., :1]),
+        (cover / spread[..., None], changes / spread),
     ):
         x = np.concatenate([x * (1 - way), x * way], -1)
         known = np.isfinite(y) & np.isfinite(x).all(-1)
@@ -179,23 +186,51 @@ def show_skill(title: str, sequences: list[Sequence], forecasts: list[np.ndarray
     line("Reliability, all leads: it shone", shares)
 
 
-def measure_skill(sequences: list[Sequence], show_fit: bool) -> None:
+def write_weights(sun: Weights, cover: Weights) -> None:
+    path = Path(stored.__file__)
+    text = path.read_text().partition("SUN_WEIGHTS")[0]
+    for name, each in (("SUN", sun), ("COVER", cover)):
+        text += f"{name}_WEIGHTS = Weights(\n    short={each.short},\n    long={each.long},\n)\n"
+    path.write_text(text)
+    stored.SUN_WEIGHTS, stored.COVER_WEIGHTS = sun, cover
+    print(f"Wrote {path}")
+
+
+def show_fresh_starts(sequences: list[Sequence], by_fold: list[list[Weights]]) -> None:
+    pairs = []
+    for sequence in sequences:
+        times, folds = sequence.times, sequence.folds.astype(int)
+        outcomes = sequence.later(sequence.shining)[..., 0]
+        for start in np.arange(times[0], times[-1], FRESH_EVERY):
+            first, last = np.searchsorted(times, (start, start + FRESH_FOR), "left")
+            if first < last:
+                part = replace(sequence, snapshots=sequence.snapshots[first:last])
+                chances = part.run(*by_fold[folds[first]])[0][..., 0]
+                pairs.append([chances.ravel(), outcomes[first:last].ravel()])
+    pairs = np.concatenate(pairs, 1)
+    chances, shone = pairs[:, np.isfinite(pairs).all(0)]
+    given, shares, _ = Cases(chances, chances, chances, shone).reliability(chances, 5)
+    line(f"In a run's first {FRESH_FOR // 60} minutes: chance given", given)
+    line(f"In a run's first {FRESH_FOR // 60} minutes: it shone", shares)
+
+
+def measure_skill(sequences: list[Sequence], refit: bool) -> None:
     every = [lessons(each) for each in sequences]
-    if show_fit:
-        print("Weights for the sun and for cover:", *fit(every), sep="\n  ")
+    if refit:
+        write_weights(*fit(every))
     by_fold = [fit(every, fold) for fold in range(FOLDS)]
     held_out = [
         np.choose(each.folds.astype(int)[:, None, None], [each.run(*w)[0] for w in by_fold])
         for each in sequences
     ]
     show_skill("Each hour by weights fitted on other hours", sequences, held_out)
+    show_fresh_starts(sequences, by_fold)
     crossed = [
         each.run(*fit([other]))[0] for each, other in zip(sequences, every[::-1], strict=True)
     ]
     show_skill("Each run by weights fitted on the other run", sequences, crossed)
-    show_skill(
-        "The weights in the source, fitted on both", sequences, [s.run()[0] for s in sequences]
-    )
+    bundled = [each.run(stored.SUN_WEIGHTS, stored.COVER_WEIGHTS)[0] for each in sequences]
+    show_skill("The weights in the source, fitted on both", sequences, bundled)
 
 
 def read_off(sequence: Sequence, index: int, moved: np.ndarray) -> np.ndarray:
@@ -226,7 +261,9 @@ def measure_peer(sequence: Sequence) -> None:
         zip(sequence.times, sequence.fields, strict=True)
     ):
         started = time.thread_time()
-        verdict = tracker.add(texture_of(red[MOTION_CELLS]), seconds)
+        verdict = tracker.add(
+            texture_of(red[MOTION_CELLS], np.isfinite(red[MOTION_CELLS])), seconds
+        )
         if index < 3 or index % PEER_EVERY:
             continue
         found = verdict.motion if verdict else Motion(0, 0)
@@ -297,6 +334,8 @@ def main() -> None:
     parser.add_argument("--fit", action="store_true")
     parser.add_argument("--only", default="skill,peer,rendered,speed")
     given = parser.parse_args()
+    if given.fit and "skill" not in given.only:
+        parser.error("--fit needs skill in --only")
     with tempfile.TemporaryDirectory() as scratch:
         folders = {given.sequences / name: site for name, site in SITES.items()}
         profiles = {each: Path(given.profiles or scratch, f"{each.name}.toml") for each in folders}

@@ -1,10 +1,10 @@
 """The forecast's rows: what they say, and that every way of running gives the same ones."""
 
 import json
+import pickle
 import random
 import shutil
 import tarfile
-import tracemalloc
 import zipfile
 from dataclasses import replace
 from datetime import timedelta
@@ -22,6 +22,7 @@ from nephoscope.pipeline.columns import is_forecast
 from nephoscope.products.forecast.forecaster import Forecaster, memory
 from nephoscope.products.forecast.snapshot import Snapshot
 from nephoscope.products.forecast.verification import Cases, skill
+from nephoscope.profiles.profile import Target
 
 SKY = drifting(Deck(250, 0.003, seed=3), side=192)
 FRAMES = 14
@@ -94,7 +95,10 @@ def test_a_long_lead_is_the_recent_average_and_other_leads_dont_matter(hours):
     shining = [sky.sun_visible for sky in recent if sky.sun_visible is not None]
     outlook = first.outlooks[60]
     assert outlook.sun_chance == pytest.approx(np.mean(shining), abs=0.011)
-    assert outlook.cloud_cover == pytest.approx(np.mean([s.cloud_cover for s in recent]), abs=1e-4)
+    covers = np.array([(sky.cloud_cover, sky.cover_zenith) for sky in recent])
+    # The whole sky's cover wanders more than it returns, so it goes half of the way.
+    expected = covers[-1] + (covers.mean(0) - covers[-1]) * (0.5, 0.933)
+    assert (outlook.cloud_cover, outlook.regions["zenith"]) == pytest.approx(expected, abs=2e-4)
     assert first.outlooks[5].sun_chance == pytest.approx(second.outlooks[5].sun_chance, abs=2e-4)
 
 
@@ -110,14 +114,14 @@ def test_frames_older_than_its_memory_have_no_effect(hours):
 def test_memory_stays_flat(hours):
     analyzer, skies = hours
     forecaster, sizes = Forecaster(analyzer.camera, analyzer.forecast), []
-    tracemalloc.start()
     for index in range(400):
         snapshot = skies[index % 100].snapshot
         time = SKY.start + timedelta(seconds=60 * index)
-        forecaster.add(replace(snapshot, time=time, parts=snapshot.parts.copy()))
-        sizes.append(tracemalloc.get_traced_memory()[0])
-    tracemalloc.stop()
-    assert max(sizes[300:]) < 1.1 * max(sizes[100:200])
+        maps = {"parts": snapshot.parts.copy(), "texture": snapshot.texture.copy()}
+        forecaster.add(replace(snapshot, time=time, **maps))
+        if index % 100 == 99:
+            sizes.append(len(pickle.dumps(forecaster)))
+    assert sizes[-1] < 1.01 * sizes[0]
 
 
 @pytest.mark.parametrize(("cover", "low", "high"), [(0, 0.9, 1), (1, 0, 0.2)])
@@ -131,6 +135,52 @@ def test_a_cloudless_sky_shines_on_and_an_overcast_doesnt(hours, cover, low, hig
         snapshot = Snapshot.of(replace(scene, mask=mask), cover, row.regions, not cover)
         chances.append([each.sun_chance for each in forecaster.add(snapshot).outlooks.values()])
     assert low <= np.mean(chances[1:], 0).min() and np.mean(chances[1:], 0).max() <= high
+
+
+def last_outlooks(camera, snapshots, leads):
+    forecaster = Forecaster(camera, leads)
+    return [forecaster.add(each) for each in snapshots][-1].outlooks.values()
+
+
+@pytest.mark.parametrize(("elevation", "radius"), [(5, 4), (8, 6), (10, 8)])
+@pytest.mark.parametrize("cover", [0, 1])
+def test_a_low_region_keeps_its_own_weather(hours, elevation, radius, cover):
+    """A bank stands on the horizon, or a gap does, whatever drifts overhead."""
+    analyzer, skies = hours
+    regions = {"low": Target(azimuth=250, elevation=elevation, radius=radius)}
+    profile = analyzer.camera.profile.model_copy(update={"regions": regions})
+    snapshots = [replace(sky.snapshot, regions={"low": cover}) for sky in skies[:8]]
+    for outlook in last_outlooks(replace(analyzer.camera, profile=profile), snapshots, (2, 15)):
+        assert outlook.regions["low"] == pytest.approx(cover, abs=0.1)
+
+
+def test_fast_cloud_doesnt_pull_the_whole_sky_back_to_a_cover_that_has_passed(hours):
+    analyzer, sky = hours[0], drifting(Deck(250, 0.013, seed=3), side=192)
+    snapshots = [
+        replace(analyzer.analyze(sky.frame(time), time=time).snapshot, cover=0.1 * minute)
+        for minute, time in enumerate(after(sky, range(0, 540, 60)))
+    ]
+    (outlook,) = last_outlooks(analyzer.camera, snapshots, (15,))
+    assert outlook.cloud_cover == pytest.approx(0.8, abs=0.15)  # the mean is 0.4
+
+
+@pytest.mark.parametrize("hidden", [0, 30], ids=["fresh start", "out from an obstacle"])
+@pytest.mark.parametrize("shines", [False, True])
+def test_two_looks_at_the_sun_in_broken_cloud_make_nothing_sure(hours, hidden, shines):
+    analyzer, skies = hours
+    snapshots = [
+        replace(sky.snapshot, cover=0.5, sun_visible=shines if index >= hidden else None)
+        for index, sky in enumerate(skies[: hidden + 2])
+    ]
+    for outlook in last_outlooks(analyzer.camera, snapshots, (45, 60)):
+        assert 0.2 < outlook.sun_chance < 0.87
+
+
+def test_thin_cloud_that_hides_the_sun_at_the_start_may_let_it_through(hours):
+    analyzer, skies = hours
+    snapshots = [replace(sky.snapshot, cover=0.95, sun_visible=False) for sky in skies[:2]]
+    (outlook,) = last_outlooks(analyzer.camera, snapshots, (45,))
+    assert 0.08 < outlook.sun_chance < 0.2
 
 
 def test_at_night_there_is_cover_but_no_chance_of_sun(tmp_path, analyze):

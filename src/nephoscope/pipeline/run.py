@@ -17,6 +17,12 @@ class Run:
     """Adds motion and a forecast to frames as they come. Make one with `Analyzer.follow`.
 
     It remembers the last hours, so it is for one thread.
+
+    Args:
+        analyzer: One with a `forecast`. Without, frames are only analysed.
+
+    Examples:
+        >>> run = analyzer.follow()
     """
 
     def __init__(self, analyzer: "Analyzer") -> None:
@@ -25,7 +31,15 @@ class Run:
         self._forecaster = Forecaster(camera, leads) if camera and leads else None
 
     def analyze(self, source: Source, time: Time | None = None) -> Observation:
-        """As `Analyzer.analyze`, with the forecast. A frame older than the last one gets none."""
+        """As `Analyzer.analyze`, with the forecast. A frame older than the last one gets none.
+
+        Args:
+            source: A file, bytes, a Pillow image or an RGB array.
+            time: A datetime or ISO 8601 text, if the frame doesn't say when it was taken.
+
+        Examples:
+            >>> sky = run.analyze(pixels, time="2024-06-28T10:05:00Z")
+        """
         sky = self._analyzer.analyze(source, time=time)
         if self._forecaster and sky.status == "ok" and not (sky.time or sky.detail):
             raise NephoscopeError(
@@ -35,7 +49,14 @@ class Run:
         return self.add(sky)
 
     def add(self, sky: Observation) -> Observation:
-        """Complete an observation that this run's analyzer made, on whatever thread or machine."""
+        """Complete an observation that this run's analyzer made, on whatever thread or machine.
+
+        Args:
+            sky: The next one in time order.
+
+        Examples:
+            >>> skies = map(run.add, pool.map(analyzer.analyze, files))
+        """
         if self._forecaster is None or sky.snapshot is None:
             return sky
         forecast = self._forecaster.add(sky.snapshot)

@@ -1,17 +1,25 @@
 """Predictors weighed into one forecast, by fixed weights and by how each has just been doing."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nephoscope.geometry.directions import Numbers
-from nephoscope.products.forecast.recent import Recent
 
-#: Seconds for which a forecast that has come true, or hasn't, still bends the weights.
+#: Seconds for which a forecast that has come true, or hasn't, still bends the weights: four times
+#: the `LONG` lead, so that it holds several independent outcomes.
 HINDSIGHT = 3600
-#: Seconds. Weights are given for these two leads, and go with the lead's logarithm between them.
+#: Seconds. The weights are bent at the first frame in each such slot of the clock. Doing it at
+#: every frame scored no better on the benchmark's runs.
+REFIT = 180
+#: Seconds: the shortest and longest lead that the benchmark fits. Weights are given for these two,
+#: and go with the lead's logarithm between them.
 SHORT, LONG = 120, 900
+#: An outcome may miss its moment by this share of the lead: at 2 minutes, half of a usual interval.
+LEEWAY = 0.25
 
 
 @dataclass(frozen=True)
@@ -31,7 +39,12 @@ def long_share(leads: Numbers) -> Numbers:
     return np.asarray(np.log(np.minimum(leads, LONG) / SHORT) / np.log(LONG / SHORT))
 
 
-def logistic(logits: Numbers) -> Numbers:
+def reach(lead: float) -> float:
+    """Seconds for which a blend keeps what it made. `lead` is its longest, in seconds."""
+    return HINDSIGHT + (1 + LEEWAY) * lead + SHORT
+
+
+def logistic(logits: NDArray[np.floating]) -> Numbers:
     return np.asarray((1 + np.tanh(logits / 2)) / 2)
 
 
@@ -39,7 +52,7 @@ class Blend:
     """Regression for several subjects at each of `leads`, in seconds.
 
     It is logistic if `is_chance`, else linear in the change from now. The weights start from
-    `weights` at every frame, and move towards what would have been best in the last hour, as far
+    `weights` at every refit, and move towards what would have been best in the last hour, as far
     as `stubbornness` lets them: the precision of a Gaussian prior, in minutes of evidence.
     """
 
@@ -50,35 +63,42 @@ class Blend:
         self._prior = weights.at(leads)[:, None, :, None]
         # The errors of a longer lead run on for longer, so a minute of them says less.
         self._precision = (stubbornness * np.sqrt(leads / SHORT))[:, None, None, None]
-        #: (time, leads, subjects, predictors + 1). The last column is what was so at the time.
-        self.made = Recent(1.25 * leads.max() + 60)
-        # The same, but that the last column is what came of them.
-        self._lessons, self._minutes = Recent(HINDSIGHT), Recent(HINDSIGHT)
+        self._weights, self._reach = self._prior, reach(float(leads.max()))
+        #: The seconds, `predictors` and `now` of each forecast within reach.
+        self.made: deque[tuple[float, Numbers, Numbers]] = deque()
 
     def forecast(self, seconds: float, predictors: Numbers, now: Numbers) -> Numbers:
         """(leads, subjects), from `predictors`, (leads, subjects, K), and `now`, (subjects,)."""
-        if len(self.made.times):
-            self._learn(seconds, now)
-        present = np.broadcast_to(now[:, None], (*predictors.shape[:2], 1))
-        self.made.add(seconds, np.concatenate([predictors, present], -1))
-        total = (predictors * self._weights()[..., 0]).sum(-1)
+        is_due = self.made and self.made[-1][0] // REFIT < seconds // REFIT
+        self.made.append((seconds, predictors, now))
+        while self.made[0][0] <= seconds - self._reach:
+            self.made.popleft()
+        if is_due:
+            self._weights = self._refitted(*self._lessons())
+        total = (predictors * self._weights[..., 0]).sum(-1)
         return logistic(total) if self._is_chance else now + total
 
-    def _learn(self, seconds: float, now: Numbers) -> None:
-        """Set the forecasts that were made for this moment beside what it shows."""
-        times = self.made.times
-        misses = np.abs(seconds - self._leads[:, None] - times)
-        lesson = self.made.values[misses.argmin(1), np.arange(len(self._leads))]
-        lesson[..., -1] = now if self._is_chance else now - lesson[..., -1]
-        usable = np.isfinite(lesson).all(-1) & (misses.min(1) <= self._leads / 4)[:, None]
-        self._lessons.add(seconds, np.where(usable[..., None], lesson, 0))
-        self._minutes.add(seconds, min(seconds - times[-1], SHORT) / 60)
+    def _lessons(self) -> tuple[Numbers, Numbers, Numbers]:
+        """The forecasts that were made for each frame of the last hour, beside what it showed.
 
-    def _weights(self) -> Numbers:
-        if not len(self._lessons.times):
-            return self._prior
-        lessons, minutes = np.moveaxis(self._lessons.values, 0, -2), self._minutes.values[:, None]
-        predictors, outcomes = lessons[..., :-1], lessons[..., -1:]
+        Their predictors, (leads, subjects, frames, K); their outcomes, with 1 for K; and the
+        minutes that each frame stands for, (frames, 1). What can't be paired is 0.
+        """
+        times, predictors, observed = map(np.array, zip(*self.made, strict=True))
+        recent = times > times[-1] - HINDSIGHT
+        wanted = times[recent, None] - self._leads
+        nearest = np.searchsorted((times[1:] + times[:-1]) / 2, wanted)
+        before = np.zeros_like(observed) if self._is_chance else observed
+        outcomes = observed[recent, None] - before[nearest]
+        pairs = predictors[nearest, np.arange(len(self._leads))], outcomes[..., None]
+        lessons = np.concatenate(pairs, -1)
+        lessons[np.abs(times[nearest] - wanted) > LEEWAY * self._leads] = 0
+        lessons[~np.isfinite(lessons.sum(-1))] = 0
+        lessons = np.moveaxis(lessons, 0, -2)
+        minutes = np.minimum(np.diff(times, prepend=-np.inf), SHORT)[recent, None] / 60
+        return lessons[..., :-1], lessons[..., -1:], minutes
+
+    def _refitted(self, predictors: Numbers, outcomes: Numbers, minutes: Numbers) -> Numbers:
         across, weights, precision = predictors.swapaxes(-1, -2), self._prior, self._precision
         if not self._is_chance:
             # In units of the changes' own variance, but of no less than 1% of cover, squared.

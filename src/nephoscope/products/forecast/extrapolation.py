@@ -28,8 +28,14 @@ def extrapolate(
 ) -> Field:
     """`field`, a map as `to_layer` makes it, as it will be in `seconds` if it keeps its shape.
 
-    `cell` is the side of a cell, in the unit of `motion`. What comes from beyond the map, or from
-    where nothing was seen, is NaN. So is all of it if `motion` is None, which is not known.
+    Args:
+        field: (rows, columns), with north at the top and east on the right.
+        motion: As `estimate_motion` gives it. None is not known, and makes all the result NaN.
+        seconds: The lead.
+        cell: The side of a cell in cloud heights, or in metres if `motion` is in m/s.
+
+    Returns:
+        A map of the same shape. What comes from beyond it, or from where nothing was seen, is NaN.
 
     Examples:
         >>> later = extrapolate(fields[-1], estimate_motion(fields, seconds), 300)

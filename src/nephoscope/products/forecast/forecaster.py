@@ -10,35 +10,45 @@ import numpy as np
 
 from nephoscope.errors import NephoscopeError
 from nephoscope.products.forecast import motion
-from nephoscope.products.forecast.blend import HINDSIGHT, LONG, Weights
-from nephoscope.products.forecast.cover import COVER_WEIGHTS, CoverOutlook
+from nephoscope.products.forecast.blend import LONG, REFIT, Weights, reach
+from nephoscope.products.forecast.cover import CoverOutlook
 from nephoscope.products.forecast.motion import Motion, MotionTracker, Verdict
 from nephoscope.products.forecast.recent import RECENT
 from nephoscope.products.forecast.snapshot import Snapshot
-from nephoscope.products.forecast.sunshine import SUN_WEIGHTS, SunOutlook
+from nephoscope.products.forecast.sunshine import SunOutlook
+from nephoscope.products.forecast.weights import COVER_WEIGHTS, SUN_WEIGHTS
 from nephoscope.products.scene import DIGITS
 from nephoscope.profiles.camera import Camera
 
-#: Minutes.
+#: Minutes. Well before it, a forecast has faded to the recent average.
 MAX_LEAD = 60
-#: Seconds without a usable frame after which all is forgotten.
+#: Seconds without a usable frame after which all is forgotten: motion has nothing left to match.
 LONG_GAP = motion.BACKGROUND
 #: Seconds. Frames in the same such slot of the clock, such as the exposures of one instant, share
 #: the first one's forecast. That also bounds the memory that a fast camera takes.
 SLOT = 10
-#: A forecast fades to the recent average between these leads in seconds, and between these
-#: distances in cloud heights that the cloud has to come. The map ends at four.
+#: A forecast fades to the recent average between these leads in seconds, as none longer than the
+#: first was fitted. A chance also fades between these distances in cloud heights that the cloud
+#: has to come, as the map ends at four. Cover's blend allows for that by itself.
 FADING_LEADS, FADING_DISTANCES = (LONG, 2700), (5, 10)
 _STILL = Verdict(Motion(0, 0), 0, sure=False)
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """What is forecast for one lead. Whatever there is no ground for is None."""
+    """What is forecast for one lead. Whatever there is no ground for is None.
+
+    Attributes:
+        sun_chance: That the sun shines, from 0.01 to 0.99.
+        cloud_cover: Of the whole sky, from 0 to 1.
+        regions: Cover in each of the profile's regions, by name.
+
+    Examples:
+        >>> sky.outlooks[5].regions["zenith"]
+    """
 
     sun_chance: float | None = None
     cloud_cover: float | None = None
-    #: Cover by region.
     regions: Mapping[str, float | None] = field(default_factory=dict)
 
 
@@ -65,8 +75,7 @@ def parse_leads(leads: str | float | Iterable[float]) -> tuple[int, ...]:
 
 def memory(leads: tuple[int, ...]) -> float:
     """Seconds. No frame that is older than this has any effect on a forecast."""
-    made = 1.25 * 60 * max(leads) + 60
-    return HINDSIGHT + made + RECENT + motion.MEMORY + LONG_GAP + SLOT
+    return REFIT + reach(60 * max(leads)) + RECENT + motion.MEMORY + LONG_GAP + SLOT
 
 
 class Forecaster:
@@ -80,6 +89,7 @@ class Forecaster:
         cover_weights: Weights = COVER_WEIGHTS,
     ) -> None:
         self._camera, self._leads, self._seconds = camera, leads, 60.0 * np.array(leads)
+        self._faded = np.interp(self._seconds, FADING_LEADS, (0, 1))
         self._weights = sun_weights, cover_weights
         self._time: datetime | None = None
         self._start_afresh()
@@ -108,15 +118,13 @@ class Forecaster:
         return self._latest
 
     def _outlooks(self, snapshot: Snapshot, verdict: Verdict) -> dict[int, Outlook]:
-        chances, share = self.sun.add(snapshot, verdict)
-        covers, means = self.cover.add(snapshot, verdict)
+        chances, usual = self.sun.add(snapshot, verdict)
+        covers, settled = self.cover.add(snapshot, verdict)
         distances = verdict.motion.rate * self._seconds * verdict.sure
-        faded = np.maximum(
-            np.interp(self._seconds, FADING_LEADS, (0, 1)),
-            np.interp(distances, FADING_DISTANCES, (0, 1)),
-        )[:, None]
-        values = np.c_[chances, covers]
-        values += faded * (np.r_[np.clip(share, 0.01, 0.99), means] - values)
+        faded = np.maximum(self._faded, np.interp(distances, FADING_DISTANCES, (0, 1)))
+        chances += faded * (usual - chances)
+        covers += self._faded[:, None] * (settled - covers)
+        values = np.concatenate([chances[:, None], covers], 1)
         outlooks = {}
         for lead, row in zip(self._leads, values.round(DIGITS).tolist(), strict=True):
             chance, cover, *regions = (None if isnan(each) else abs(each) for each in row)

@@ -10,35 +10,46 @@ from functools import lru_cache
 from math import hypot
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from nephoscope.geometry.circle import Region
 from nephoscope.geometry.directions import Numbers
+from nephoscope.products.blur import blurred
 from nephoscope.products.forecast.layer import CELL, Field
 
 Spectrum = NDArray[np.complex64]
 
 #: Maps are paired to show a shift of this many cells, or else this many seconds apart. Less is
-#: hard to measure, and over more, real cloud changes its shape.
+#: hard to measure, and over more, the benchmark's real cloud changes its shape.
 GOOD_SHIFT, LONGEST_LAG = 3.3, 600
-#: Texture of less contrast than this is not amplified: it is mostly the sensor's noise.
+#: Texture of less contrast than this, two grey levels in a sky of 130, is not amplified: it is
+#: mostly the sensor's noise.
 FAINT = 0.015
+#: Steps of `blurred`. Detail is what lies between blurs of 0.7 and 3.2 cells, and its contrast is
+#: judged over 2.1.
+_FINE, _COARSE, _AROUND_A_CLOUD = (1,), (2, 4), (1, 2, 2)
+_MARGIN = sum(_FINE + _COARSE)
+#: Textures are multiples of this, so that a running sum of them is exact.
+_GRAIN = 2.0**-10
 #: Each round of `_without_wakes` leaves about a quarter of the error.
 _WAKE_STEPS, _WAKE_ROUNDS = 128, 4
 _AROUND = np.arange(-1, 2)
 _NO_VOTES = np.zeros((0, 4))
 
 
-def texture_of(field: Field) -> Field:
-    """The detail of a few cells' size, at even contrast; 0 where `field` is NaN."""
-    from scipy.ndimage import gaussian_filter, uniform_filter
-
-    seen = np.isfinite(field)
-    pair = np.stack([np.where(seen, field, 0), seen], dtype=np.float32)
-    fine, coarse = (gaussian_filter(pair, width, truncate=2.5, axes=(1, 2)) for width in (0.8, 3))
-    detail = fine[0] / np.maximum(fine[1], 0.01) - coarse[0] / np.maximum(coarse[1], 0.01)
-    detail *= seen
+def texture_of(field: Field, seen: Region) -> Field:
+    """The detail of a few cells' size, at even contrast; 0 where `field` isn't `seen`."""
+    # The second of the pair tells how much of each blur was seen. Blurs take zeros from the margin.
+    pair = np.zeros((2, *(side + 2 * _MARGIN for side in field.shape)), np.float32)
+    inner = (slice(_MARGIN, -_MARGIN),) * 2
+    np.copyto(pair[0][inner], field, where=seen)
+    pair[1][inner] = seen
+    fine = blurred(pair, _FINE)
+    coarse = blurred(fine, _COARSE)
+    detail = (fine[0] / (fine[1] + 1e-7) - coarse[0] / (coarse[1] + 1e-7)) * pair[1]
     # Even contrast everywhere, so that nothing small and bright outvotes the cloud.
-    return np.asarray(detail / np.sqrt(np.abs(uniform_filter(detail**2, 7)) + FAINT**2), np.float32)
+    detail /= np.sqrt(blurred(detail * detail, _AROUND_A_CLOUD) + FAINT**2)
+    return np.asarray(np.rint(detail[inner] / _GRAIN) * _GRAIN)
 
 
 @lru_cache(4)
@@ -64,13 +75,12 @@ class Match:
     votes: Numbers
 
 
-def match_with(earlier: Sequence[Match], texture: Field, seconds: float) -> Match:
-    """Set a map's texture beside those of the last minutes."""
+def match_with(earlier: Sequence[Match], total: Field, texture: Field, seconds: float) -> Match:
+    """Set a map's texture beside those of the last minutes, whose sum is `total`."""
     ages = seconds - np.array([each.seconds for each in earlier])
     if not earlier:
         return Match(seconds, texture, None, ages, _NO_VOTES)
-    background = sum(each.texture for each in earlier) / len(ages)
-    spectrum = _spectrum((texture - background) * (texture != 0))
+    spectrum = _spectrum((texture - total / len(ages)) * (texture != 0))
     match = Match(seconds, texture, spectrum, ages, _NO_VOTES)
     partners = [each for each in earlier if each.spectrum is not None]
     if not partners or not (rough := _peak(_correlation(_cross(match, partners[-1])))):
@@ -81,17 +91,21 @@ def match_with(earlier: Sequence[Match], texture: Field, seconds: float) -> Matc
     partner = next(
         (each for each in partners[::-1] if seconds - each.seconds >= wanted), partners[0]
     )
-    if np.square(texture).sum() < np.square(partner.texture).sum() / 5:
+    if _power(texture) < _power(partner.texture) / 5:
         return match  # the texture has gone, and its wake alone would match
     return replace(match, votes=_votes(match, partner, pace))
 
 
-def _spectrum(moving: Field) -> Spectrum:
-    from scipy.fft import rfft2
+def _power(values: Field) -> float:
+    return float(np.einsum("ij,ij", values, values))
 
+
+def _spectrum(moving: Field) -> Spectrum:
     even = moving * _taper(moving.shape)
-    sides = [side + side % 2 for side in even.shape]
-    return np.asarray(rfft2(even / (np.sqrt(np.square(even).sum()) + 1e-6), sides))
+    height, width = (side + side % 2 for side in even.shape)
+    even *= height * width / (_power(even) ** 0.5 + 1e-6)
+    # With its default norm, NumPy takes half as long again.
+    return np.asarray(np.fft.rfft2(even, (height, width), norm="forward"), np.complex64)
 
 
 def _cross(match: Match, partner: Match) -> Spectrum:
@@ -100,17 +114,21 @@ def _cross(match: Match, partner: Match) -> Spectrum:
 
 
 def _correlation(cross: Spectrum) -> Field:
-    from scipy.fft import irfft2
-
-    return np.asarray(irfft2(cross))
+    return np.asarray(np.fft.irfft2(cross), np.float32)
 
 
-def _phases(spectrum: Spectrum, shift: ArrayLike) -> Field:
+@lru_cache(4)
+def _frequencies(shape: tuple[int, int]) -> tuple[Field, Field]:
+    """Radians a cell, down and across, of a spectrum's waves."""
+    down, across = np.fft.fftfreq(shape[0])[:, None], np.fft.rfftfreq(2 * shape[1] - 2)
+    return (2 * np.pi * down).astype(np.float32), (2 * np.pi * across).astype(np.float32)
+
+
+def _phases(spectrum: Spectrum, shift: Numbers) -> Field:
     """The radians by which a shift, in rows and columns, delays each wave of `spectrum`."""
-    height, half = spectrum.shape
-    rows, columns = 2 * np.pi * np.asarray(shift)
-    down, across = rows * np.fft.fftfreq(height), columns * np.fft.rfftfreq(2 * half - 2)
-    return np.asarray(down[:, None] + across, np.float32)
+    down, across = _frequencies(spectrum.shape)
+    rows, columns = shift.tolist()
+    return np.asarray(rows * down + columns * across)
 
 
 def _without_wakes(cross: Spectrum, match: Match, partner: Match, pace: Numbers) -> Spectrum:
@@ -140,13 +158,18 @@ def _votes(match: Match, partner: Match, pace: Numbers) -> Numbers:
         if alike or hypot(*(pace - before)) < 0.02 * hypot(*pace):
             break
     phases = _phases(cross, pace * lag)
-    alone = _correlation(np.asarray(np.abs(cross) * (np.cos(phases) - 1j * np.sin(phases))))
+    waves, sizes = np.empty_like(cross), np.abs(cross)
+    waves.real, waves.imag = sizes * np.cos(phases), -sizes * np.sin(phases)
+    alone = _correlation(waves)
     second = _peak(surface - alone * (surface.max() / alone.max()))
     if second and hypot(*(second[:2] - pace * lag)) < hypot(*pace * lag) / 4:
         second = None  # the first layer's own unevenness
-    rows, columns, strengths = np.array([first, second] if second else [first]).T
-    return np.stack(
-        [columns * CELL / lag, -rows * CELL / lag, strengths, np.hypot(rows, columns)], 1
+    peaks = [first, second] if second else [first]
+    return np.array(
+        [
+            (across * CELL / lag, -down * CELL / lag, top, hypot(down, across))
+            for down, across, top in peaks
+        ]
     )
 
 

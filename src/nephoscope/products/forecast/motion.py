@@ -17,7 +17,7 @@ from nephoscope.geometry.directions import Numbers
 from nephoscope.products.forecast.layer import CELL, Field
 from nephoscope.products.forecast.matching import Match, match_with, texture_of
 
-#: Seconds: how far back a map's background and the votes reach.
+#: Seconds: how far back a map's background and the votes reach. Chosen on the benchmark's runs.
 BACKGROUND, VOTING = 720, 300
 #: Seconds that a verdict can depend on: a voter's age, its partner's, and that one's background.
 MEMORY = 3 * BACKGROUND
@@ -27,7 +27,7 @@ LEAST_SHIFT = 3
 SLOWEST = 3e-4
 #: Unrelated skies correlate by up to about this much at their best shift.
 CHANCE_MATCH = 0.17
-#: Votes agree within this share of their speed.
+#: Votes agree within this share of their speed, or 11 degrees: several times one vote's error.
 AGREEMENT = 0.2
 #: Another layer counts if it matches this well, and has this share of the winner's support. A day
 #: of cumulus, with all its changes of shape, stayed under both.
@@ -39,7 +39,11 @@ _TIMES = datetime, timedelta, np.datetime64, np.timedelta64
 
 @dataclass(frozen=True)
 class Motion:
-    """Where a layer goes, in cloud heights a second.
+    """Where a layer goes.
+
+    Attributes:
+        east: Towards the east, in cloud heights a second; or in m/s, if cells were in metres.
+        north: Towards the north, likewise.
 
     Examples:
         >>> Motion(east=0.005, north=0).from_direction  # 270
@@ -74,12 +78,14 @@ class MotionTracker:
 
     def __init__(self) -> None:
         self._matches: deque[Match] = deque()
+        self._total: Field = np.zeros((1, 1), np.float32)
 
     def add(self, texture: Field, seconds: float) -> Verdict | None:
         """The motion up to this map. None if nothing in it matches an earlier one."""
         while self._matches and self._matches[0].seconds < seconds - BACKGROUND:
-            self._matches.popleft()
-        self._matches.append(match_with(self._matches, texture, seconds))
+            self._total -= self._matches.popleft().texture
+        self._matches.append(match_with(self._matches, self._total, texture, seconds))
+        self._total = self._total + texture
         # Three vote at least, however seldom the camera takes a frame.
         recent = sum(each.seconds >= seconds - VOTING for each in self._matches)
         return _verdict([each.votes for each in self._matches][-max(recent, 3) :])
@@ -97,7 +103,8 @@ def _verdict(ballots: list[Numbers]) -> Verdict | None:
     if support[best] < CHANCE_MATCH / 2:
         return None
     agreeing = apart[best] < AGREEMENT
-    mean = np.average(velocities[agreeing], weights=(strengths * shifts)[agreeing] ** 2 + 1e-12)
+    weights = ((strengths * shifts) ** 2 + 1e-12) * agreeing
+    mean = (velocities * weights).sum() / weights.sum()
     motion = Motion(float(mean.real), float(mean.imag))
     rival = support[(apart[best] > 2 * AGREEMENT) & (rates > SLOWEST)].max(initial=0)
     # The last map must agree too, or the motion would outlast its cloud.
@@ -150,7 +157,9 @@ def estimate_motion(fields: ArrayLike, seconds: ArrayLike, cell: float = CELL) -
         return None
     tracker, verdict = MotionTracker(), None
     for field, time in zip(maps, times.tolist(), strict=True):
-        verdict = tracker.add(texture_of(field * (_USUAL_SPREAD / spread)), time)
+        verdict = tracker.add(
+            texture_of(field * (_USUAL_SPREAD / spread), np.isfinite(field)), time
+        )
     if verdict is None or not verdict.sure:
         return None
     return Motion(verdict.motion.east * cell / CELL, verdict.motion.north * cell / CELL)

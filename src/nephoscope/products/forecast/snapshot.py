@@ -3,27 +3,38 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from math import cos, radians
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nephoscope.geometry.directions import Vectors
+from nephoscope.geometry.directions import ZENITH
 from nephoscope.geometry.moon import moon_direction
-from nephoscope.products.forecast.layer import CELLS, RAYS, SOLID_ANGLES, Field, stretched_to_layer
+from nephoscope.products.forecast.blend import logistic
+from nephoscope.products.forecast.layer import (
+    CELLS,
+    SOLID_ANGLES,
+    Field,
+    nearness,
+    stretched_to_layer,
+)
 from nephoscope.products.forecast.matching import texture_of
 from nephoscope.products.scene import Scene
 from nephoscope.products.sun import apparent_sun
 from nephoscope.sky.cover import CLOUD, NO_SKY, Pixels
 
-#: Degrees from the sun or moon in which glare hides the cloud's motion, and its colour too.
+#: Degrees from the sun or moon in which glare hides the cloud's motion, and its colour too, as
+#: seen on the benchmark's two cameras.
 GLARE, BURN = 10, 5
-#: With less cover than this, the sky is clear.
+#: With less cover than this, the sky is clear: twice what 0 oktas allows for wrong pixels.
 CLEAR_SKY = 0.02
-#: A cell's share of sky or cloud is counted in these parts, so that sums over time are exact.
+#: A cell is the mean of so many samples. Counted in these parts, sums over time are exact.
 PARTS = 16
 #: Motion is read within three heights of the camera. Further out, a pixel spans several cells.
 MOTION_CELLS = (slice(16, CELLS - 16),) * 2
+#: A cell with one sample of an obstacle in it is still sky.
+_ALL_SKY = 0.9
 #: Grey levels added before a logarithm, which would make much of the noise in a dark frame.
 _DARK = 8
 #: Cloud is white from this log of red over blue: near the ratio of 0.8 that sky imagers use.
@@ -62,27 +73,24 @@ class Snapshot:
             red = _without_stars(red)
             light = moon_direction(scene.time, scene.site)[0] if scene.site else None
         channels = red, scene.pixels[..., 2], scene.mask == CLOUD, scene.mask != NO_SKY
-        maps = np.stack([stretched_to_layer(each, scene.camera, unseen=0) for each in channels])
-        log_red, log_blue = np.log(maps[:2] + _DARK)
-        cloud, sky = maps[2:]
-        seen, nearness = sky > 0.9, _nearness(light)
-        usable = (seen & (nearness < np.cos(np.radians(GLARE))))[MOTION_CELLS]
-        texture = texture_of(np.where(usable, log_red[MOTION_CELLS], np.nan))
-        weights = usable * SOLID_ANGLES[MOTION_CELLS]
-        shows_cloud = bool((cloud[MOTION_CELLS] * weights).sum() > CLEAR_SKY * weights.sum())
+        red_map, blue_map, cloud, sky = (
+            stretched_to_layer(each, scene.camera, unseen=0) for each in channels
+        )
+        log_red = np.log(red_map + _DARK)
+        seen, near = sky > _ALL_SKY, nearness(-ZENITH if light is None else light)
+        usable = seen[MOTION_CELLS] & (near[MOTION_CELLS] < cos(radians(GLARE)))
+        texture = texture_of(log_red[MOTION_CELLS], usable)
+        excess = (cloud[MOTION_CELLS] - CLEAR_SKY) * usable
+        shows_cloud = bool(np.einsum("ij,ij", excess, SOLID_ANGLES[MOTION_CELLS]) > 0)
         looks = None
         if is_day:
-            white = cloud * (1 + np.tanh((log_red - log_blue - _WHITE) / (2 * _WHITE_WIDTH))) / 2
-            usable = seen & (nearness < np.cos(np.radians(BURN)))
-            looks = _halved(np.stack([cloud, white, log_blue * sky, sky]) * usable)
-        parts = np.rint(maps[2:] * PARTS).astype(np.uint8)
+            log_blue = np.log(blue_map + _DARK)
+            white = cloud * logistic((log_red - log_blue - _WHITE) / _WHITE_WIDTH)
+            maps = np.array([cloud, white, log_blue * sky, sky])
+            maps *= (seen & (near < cos(radians(BURN)))).astype(np.float32)
+            looks = _halved(maps)
+        parts = (np.array([cloud, sky]) * PARTS).astype(np.uint8)
         return cls(scene.time, cover, regions, sun_visible, texture, shows_cloud, parts, looks)
-
-
-def _nearness(light: Vectors | None) -> Field:
-    """The cosine of each cell's angle from `light`."""
-    east, north, up = (0, 0, -1) if light is None else light.tolist()
-    return np.asarray(RAYS[..., 0] * east + RAYS[..., 1] * north + RAYS[..., 2] * up, np.float32)
 
 
 def _without_stars(grey: Pixels) -> Pixels:
@@ -93,5 +101,6 @@ def _without_stars(grey: Pixels) -> Pixels:
 
 
 def _halved(maps: Field) -> Field:
-    rows = maps[:, ::2] + maps[:, 1::2]
-    return np.asarray((rows[..., ::2] + rows[..., 1::2]) / 4, np.float32)
+    """Each cell becomes the mean of four."""
+    rows = (maps[:, ::2] + maps[:, 1::2]).ravel()
+    return np.asarray((rows[::2] + rows[1::2]) / 4).reshape(len(maps), CELLS // 2, CELLS // 2)

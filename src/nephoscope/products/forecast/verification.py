@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nephoscope.geometry.directions import Numbers
+from nephoscope.products.forecast.blend import LEEWAY
 from nephoscope.products.forecast.forecaster import SLOT
 from nephoscope.products.forecast.recent import RECENT
 
-#: With fewer cases than this, a score says nothing.
+#: With fewer cases than this, the usual rule of thumb for a mean, a score says nothing.
 FEWEST_CASES = 30
 TOO_FEW = "too few cases to tell"
 #: Less skill than this is within what one cloud can change.
@@ -48,7 +49,7 @@ class Cases:
         first, last = np.searchsorted(times, times - RECENT, "right"), np.arange(len(times)) + 1
         sums = np.append(0, seen.cumsum())
         average = (sums[last] - sums[first]) / (last - first)
-        kept = np.isfinite(made) & (misses.min(0) <= lead / 4)
+        kept = np.isfinite(made) & (misses.min(0) <= LEEWAY * lead)
         return cls(made[kept], seen[kept], average[kept], seen[later][kept])
 
     def __len__(self) -> int:
