@@ -96,6 +96,14 @@ def test_mgcd_keeps_its_split_and_gets_a_val_from_train(tmp_path):
     assert sum(each.split == "val" for each in samples) == 4
 
 
+def test_a_folder_beside_the_splits_is_not_dropped_in_silence(tmp_path):
+    for seed, name in enumerate(["train/a", "train/b", "test_set/a"]):
+        save(patch(seed), tmp_path / name / "0.png")
+    (tmp_path / "notes").mkdir()
+    warnings = json.loads(run("check", tmp_path, "--json").out)["warnings"]
+    assert warnings == {"Folders left out, as they are no split": ["test_set"]}
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_no_day_crosses_a_split_unless_random_is_asked_for(tmp_path, seed):
     for index in range(60):

@@ -78,6 +78,13 @@ def test_analyze_joins_readings_by_time_and_says_what_it_lacks(twins, fused, tmp
     assert "not used: rain" in ran.err
     assert "--weather" in run("analyze", tmp_path / "*.png", *options).err
     assert "takes no weather" in run("analyze", tmp_path, "--weather", log, status=2).err
+    for begun, first, then in (
+        ("with", ["--weather", log], []),
+        ("without", [], ["--weather", log]),
+    ):
+        job = "analyze", tmp_path / "*.png", *options, "-o", tmp_path / f"{begun}.csv"
+        run(*job, *first)
+        assert f"was begun {begun} --weather" in run(*job, *then, "--resume", status=2).err
 
 
 def test_python_hands_readings_in_directly(twins, fused):

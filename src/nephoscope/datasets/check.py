@@ -42,6 +42,8 @@ def examine(surveyed: Survey, given_split: bool = True) -> Findings:
         findings.faults["Unreadable files"].append(line)
     for line in dataset.faults:
         findings.faults["Unpaired files"].append(line)
+    for folder in dataset.strays:
+        findings.warnings["Folders left out, as they are no split"].append(dataset.short(folder))
     for sample in dataset.samples:
         if not sample.label and not sample.mask:
             findings.warnings["Images with no label or mask"].append(dataset.short(sample.image))

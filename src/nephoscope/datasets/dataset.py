@@ -62,6 +62,8 @@ class Dataset:
     settings: DatasetSettings
     #: Files that the layout can't pair.
     faults: list[str]
+    #: Folders of images that the layout leaves out.
+    strays: list[Path]
     manifest: Path | None
 
     @cached_property
@@ -140,7 +142,8 @@ def open_dataset(path: Path, changes: Mapping[str, Any] | None = None) -> Datase
     values = merged(read_toml(own) if own.is_file() else {}, changes or {})
     settings = DatasetSettings.parse(values, f"The settings of {path}")
     samples = _with_one_spelling(listing.samples)
-    return Dataset(dataset_name(path), root, samples, settings, listing.faults, manifest)
+    name = dataset_name(path)
+    return Dataset(name, root, samples, settings, listing.faults, listing.strays, manifest)
 
 
 def _with_one_spelling(samples: list[Sample]) -> list[Sample]:

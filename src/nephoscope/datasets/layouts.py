@@ -22,6 +22,8 @@ _EISEG_PREVIEW = re.compile(r"_(pseudo|cutout|foreground)$")
 class Listing:
     samples: list[Sample] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
+    #: Folders with images that lie beside the splits, and so belong to none.
+    strays: list[Path] = field(default_factory=list)
 
 
 def standard_label(label: str) -> str:
@@ -68,6 +70,8 @@ def _by_split(folders: dict[str, Path]) -> Listing:
         part = read_folders(folders[name])
         listing.samples += [replace(sample, split=SPLIT_NAMES[name]) for sample in part.samples]
         listing.faults += part.faults
+    others = (path for name, path in folders.items() if name not in SPLIT_NAMES)
+    listing.strays = [path for path in others if any(map(is_image, walk(path, lenient=True)))]
     return listing
 
 
