@@ -2,6 +2,7 @@ import os
 import shutil
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import fsspec
 import pytest
@@ -43,7 +44,11 @@ def test_a_cluster_gives_the_same_rows_though_a_worker_is_lost(frames, tmp_path)
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
-    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+    # Its nanny sets thread counts in this process's environment.
+    with (
+        patch.dict(os.environ),
+        LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster,
+    ):
         yield "--scheduler", cluster.scheduler_address
 
 
