@@ -15,8 +15,9 @@ from nephoscope.errors import NephoscopeError
 from nephoscope.parallel import ordered_map, usable_cores
 from nephoscope.training.data.batches import Batch, Draw, Examples
 
-#: Few, as they share Python's lock with the network's own thread. Not tuned.
-MAX_THREADS = 4
+#: Made-up cameras hold Python's lock for about two fifths of their time (sampled with py-spy), so
+#: a third thread would leave the network's own thread none.
+MAX_THREADS = 2
 #: Each is forked afresh every epoch, which a short epoch on a large machine would not repay.
 MAX_PROCESSES = 16
 #: Processes hand their batches over here. A container has only 64 MiB of it, unless told otherwise.
