@@ -172,6 +172,7 @@ LOSSLESS = {
     "10-bit PPM": lambda i: as_ppm(deep(i, 4), 1020),
     "PNG": lambda i: encoded(i, "PNG"),
     "16-bit PNG with alpha": lambda i: imagecodecs.png_encode(rgba(deep(i), 65535)),
+    "PNG with alpha": lambda i: encoded(i.convert("RGBA"), "PNG"),
     "TGA": lambda i: encoded(i, "TGA"),
     "run-length TGA": lambda i: encoded(i, "TGA", rle=True),
 }

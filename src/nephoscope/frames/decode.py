@@ -15,7 +15,7 @@ from PIL import Image, ImageFile, UnidentifiedImageError
 
 from nephoscope.errors import MissingExtra, UnreadableFrame, needs_extra
 from nephoscope.frames import raw, tiff
-from nephoscope.frames.depth import as_rgb, picture_of, to_8_bits
+from nephoscope.frames.depth import as_rgb, picture_of, to_8_bits, used_up
 from nephoscope.frames.entry import OUT_OF_MEMORY, check_length, is_out_of_memory, read_capped
 from nephoscope.frames.fits import decode_fits
 from nephoscope.frames.folders import starts_like_image
@@ -121,7 +121,7 @@ def _open(data: bytes) -> ImageFile.ImageFile:
 
 def _png(stored: ImageFile.ImageFile, png: Png) -> Frame:
     samples = png.samples()
-    picture = as_rgb(stored) if samples is None else picture_of(samples)
+    picture = as_rgb(stored) if samples is None else used_up(samples)
     stored.info |= {"exif": png.exif} if png.exif else {}
     # A PNG's own `getexif` would decode it again, to look behind the pixels.
     return upright(picture, picture.size, Image.Image.getexif(stored))

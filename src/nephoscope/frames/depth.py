@@ -59,6 +59,17 @@ def picture_of(samples: NDArray[Any]) -> Image.Image:
     return as_rgb(Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels))
 
 
+def used_up(samples: NDArray[Any]) -> Image.Image:
+    """As `picture_of`, but 8-bit RGBA `samples` are freed as the picture grows, and left empty."""
+    if samples.dtype != np.uint8 or samples.shape[2:] != (4,) or not samples.flags.owndata:
+        return picture_of(samples)
+    picture = Image.new("RGB", samples.shape[1::-1], None)
+    for rows in reversed(list(bands(samples))):
+        picture.paste(picture_of(samples[rows].copy()), (0, rows.start))
+        samples.resize((rows.start, *samples.shape[1:]), refcheck=False)
+    return picture
+
+
 def as_rgb(image: Image.Image) -> Image.Image:
     image.load()
     if image.mode in WIDE_GREY_MODES:

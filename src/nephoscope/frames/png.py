@@ -53,7 +53,8 @@ class Png:
             if bits == 16:
                 return imagecodecs.png_decode(self._data)
             self._refuse_fewer(size)
-            return None
+            # Pillow would hold a picture with alpha twice.
+            return imagecodecs.png_decode(self._data) if colour == 6 else None
         try:
             return imagecodecs.png_decode(self._uncompressed(header, size))
         except imagecodecs.DeflateError:  # some writers leave spare bytes after the last row
