@@ -143,7 +143,7 @@ def bright_stars(
     padded = np.zeros(np.add(view.shape, 2 * margin), bool)
     padded[margin:-margin, margin:-margin] = view
     open_sky = padded[rows + down, columns + across]
-    return high[inside][open_sky.all(0)][:BRIGHT_STARS]
+    return np.asarray(high[inside][open_sky.all(0)][:BRIGHT_STARS])
 
 
 def is_dark(time: datetime, site: Site) -> bool:

@@ -164,11 +164,10 @@ def _votes(match: Match, partner: Match, pace: Numbers) -> Numbers:
     second = _peak(surface - alone * (surface.max() / alone.max()))
     if second and hypot(*(second[:2] - pace * lag)) < hypot(*pace * lag) / 4:
         second = None  # the first layer's own unevenness
-    peaks = [first, second] if second else [first]
     return np.array(
         [
             (across * CELL / lag, -down * CELL / lag, top, hypot(down, across))
-            for down, across, top in peaks
+            for down, across, top in filter(None, (first, second))
         ]
     )
 

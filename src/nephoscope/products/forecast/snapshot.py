@@ -103,4 +103,4 @@ def _without_stars(grey: Pixels) -> Pixels:
 def _halved(maps: Field) -> Field:
     """Each cell becomes the mean of four."""
     rows = (maps[:, ::2] + maps[:, 1::2]).ravel()
-    return np.asarray((rows[::2] + rows[1::2]) / 4).reshape(len(maps), CELLS // 2, CELLS // 2)
+    return np.asarray((rows[::2] + rows[1::2]) / 4, np.float32).reshape(len(maps), CELLS // 2, -1)
