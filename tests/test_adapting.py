@@ -91,18 +91,44 @@ def test_only_frames_that_a_person_painted_are_set_aside_and_only_those_pixels_c
     assert judgement.means("mask") == (0, 0, 1)
 
 
+def judged(scores, of="mask", day=None):
+    frames = [
+        FrameScore(image=str(index), of=of, before=before, after=after, day=day)
+        for index, (before, after) in enumerate(scores)
+    ]
+    return Judgement(init="runs/old", frames=frames)
+
+
 @pytest.mark.parametrize(
     ("scores", "words"),
     [
         ([(1, 0.902)], "no better. Keep the model that you have (runs/old)"),
-        ([(0.9, 0.9004)], "no better"),
-        ([(0.5, 0.9), (0.9, 0.8)], "is better. Use it with --model runs/new"),
+        ([(1, 1), (1, 0.999)], "no better"),
+        ([(0.9, 0.87)] * 40, "no better"),
+        ([(0.9, 0.9004)], "can't tell"),
+        ([(0.5, 0.9), (0.9, 0.8)], "can't tell"),
+        ([(0.86, 0.852)] * 4, "Try the adapted one with --model runs/new"),
+        ([(0.9, 0.8)], "lean to the earlier one. Keep the model that you have"),
+        ([(0.86, 0.88)] * 4, "can't tell"),
+        ([(0.5, 0.9), (0.6, 0.9)], "is better. Use it with --model runs/new"),
         ([], "nothing shows that the adapted model is better. Keep the model"),
     ],
 )
 def test_the_judgement_says_which_model_to_use(scores, words):
-    frames = [FrameScore(image="a", of="mask", before=a, after=b) for a, b in scores]
-    assert words in Judgement(init="runs/old", frames=frames).describe("runs/new")[-1]
+    assert words in judged(scores).describe("runs/new")[-1]
+
+
+def test_one_days_frames_or_a_few_types_prove_little():
+    assert judged([(0.8, 0.9)] * 6).verdict == "better"
+    assert judged([(0.8, 0.9)] * 6, day="2024-06-28").verdict == "can't tell"
+    assert judged([(0, 1)], "type").verdict == judged([(1, 1)] * 4, "type").verdict == "can't tell"
+    assert judged([(0, 1)] * 6, "type").verdict == "better"
+
+
+def test_four_frames_seldom_speak_against_a_model_that_is_better():
+    gains = np.random.default_rng(0).normal(0.025, 0.06, (1000, 4))
+    verdicts = [judged([(0.86, 0.86 + gain) for gain in four]).verdict for four in gains]
+    assert np.mean(gains.mean(1) < 0) > 0.15 and verdicts.count("no better") < 10
 
 
 def test_strokes_are_spread_by_colour_and_stay_as_they_were_painted():

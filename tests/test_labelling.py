@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+import signal
 import sys
 import zipfile
 from datetime import UTC, datetime, timedelta
@@ -95,7 +96,11 @@ def test_only_strokes_and_accepted_masks_are_labels_and_they_outlast_a_kill(fram
         served.edit(second, "accept", accepted=True)
         served.edit(third, "type", label="cirrus")
         served.edit(third, "type", label="=cmd()", status=400)
-        assert "has" in run("label", frames, "-o", dataset, "--port", 0, status=2).err
+        handler = signal.getsignal(signal.SIGTERM)
+        assert (
+            f"has {dataset} open" in run("label", frames, "-o", dataset, "--port", 0, status=2).err
+        )
+        assert signal.getsignal(signal.SIGTERM) == handler
     assert contents(frames) == before
     rows = rows_in(dataset / "manifest.csv")
     assert [(bool(row["mask"]), row["label"]) for row in rows[:4]] == [

@@ -55,7 +55,6 @@ def visit(page, served, name):
 
 def colours_on_screen(page):
     """The stage's pixels, at the page's own scale, and its corner."""
-
     box = page.locator("#stage").bounding_box()
     shot = Image.open(io.BytesIO(page.screenshot(clip=box, scale="css"))).convert("RGB")
     return np.asarray(shot, int), np.array([box["x"], box["y"]])
@@ -131,7 +130,8 @@ def test_strokes_arrive_at_the_right_pixels(served, device, pointer):
                 np.testing.assert_allclose(places.min(0), start - reach, atol=slack)
                 np.testing.assert_allclose(places.max(0), end + reach, atol=slack)
                 assert set(np.unique(mask)) <= {CLOUD, value, UNLABELLED}
-                zoom_in(page, pointer) if value == CLOUD else None
+                if value == CLOUD:
+                    zoom_in(page, pointer)
             assert scales[1] > 2 * scales[0]
             page.keyboard.press("z")
             page.keyboard.press("z")
@@ -172,6 +172,24 @@ def test_work_survives_a_reload_a_second_tab_and_a_killed_server(photos, tmp_pat
             saved(page)
             page.wait_for_function("() => document.querySelector('#frame').naturalWidth")
     assert set(np.unique(served.mask("plain"))) == {NO_SKY, CLEAR, CLOUD, UNLABELLED}
+
+
+def test_strokes_outlast_a_tab_that_is_closed_while_the_server_is_away(photos, tmp_path):
+    with browser_page() as first:
+        # A page's own context can't open a second one.
+        context = first.context.browser.new_context(**DESKTOP)
+        with labelling(photos, tmp_path / "set") as served:
+            visit(page := context.new_page(), served, "plain")
+            red, green = targets_on_screen(page)
+        for ink in "cs":
+            page.keyboard.press(ink)
+            drag(page, "mouse", red, green)
+        page.get_by_text("Not saved yet").wait_for()
+        page.close()
+        with labelling(photos, tmp_path / "set", port=served.port):
+            visit(page := context.new_page(), served, "turned")
+            eventually(lambda: page.evaluate("localStorage.length") == 0)
+    assert set(np.unique(served.mask("plain"))) == {CLEAR, UNLABELLED}
 
 
 def test_keys_fill_contrast_and_the_horizon(served, tmp_path):
@@ -253,7 +271,10 @@ def test_the_button_adapts_and_shows_before_and_after(tmp_path):
     (source := tmp_path / "frames").mkdir()
     for seed in range(5):
         render_sky(0, seed, 192).image.save(source / f"{seed}.png")
-    with labelling(source, tmp_path / "set") as served, browser_page(**DESKTOP) as page:
+    with (
+        labelling(source, tmp_path / "set", "--timezone=-03:00") as served,
+        browser_page(**DESKTOP) as page,
+    ):
         for name in served.names:  # as if this sensor saw an overcast as blue
             served.stroke(name, "cloud", (0.25, 0.3), (0.75, 0.5), (0.3, 0.7), radius=0.05)
             served.edit(name, "type", label=served.state["types"][int(name) % 2])
@@ -261,9 +282,9 @@ def test_the_button_adapts_and_shows_before_and_after(tmp_path):
         page.get_by_role("button", name="Adapt the model").click()
         page.set_default_timeout(1_200_000)
         page.wait_for_function("() => document.querySelector('#progress').value > 0.2")
-        page.get_by_text("The adapted model is better").wait_for()
+        assert "The adapted model is better" in page.locator(".verdict").inner_text()
         command = shlex.split(page.locator("#result pre").inner_text())
         page.get_by_text("After:").click()
         page.wait_for_function("() => document.querySelector('dialog .tint').naturalWidth")
-    assert command[-2:] == ["--model", str(tmp_path / "set/runs/1")]
+    assert command[-3:] == ["--timezone=-03:00", "--model", str(tmp_path / "set/runs/1")]
     assert {row["model"].partition("@")[0] for row in run(*command[1:]).rows} == {"1"}

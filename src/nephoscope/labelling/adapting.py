@@ -4,8 +4,9 @@ import re
 import shlex
 import subprocess
 import sys
+from bisect import bisect
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Thread
@@ -19,13 +20,14 @@ _TRAINING_MODULES = ("torch", "timm", "accelerate", "onnxscript", "cv2")
 _EPOCH = re.compile(r"Epoch (\d+)/(\d+): loss")
 #: About how much of the time goes before the first epoch, and to the epochs.
 _STARTING, _LEARNING = 0.15, 0.6
+_STAGES = "Starting", "Learning", "Writing the model and judging it"
 
 
 class Adapting:
     """Runs are numbered, in runs/ of the dataset."""
 
-    def __init__(self, dataset: Path, model: str, analyze: Sequence[str]) -> None:
-        """`analyze` is what follows `nephoscope analyze` for this camera, but for the model."""
+    def __init__(self, dataset: Path, model: str, analyze: Callable[[], Sequence[str]]) -> None:
+        """`analyze` gives what follows `nephoscope analyze` for this camera, but for the model."""
         self.dataset, self.analyze = dataset.absolute(), analyze
         self.model = model if model == "bundled" else str(Path(model).absolute())
         self.possible = all(map(find_spec, _TRAINING_MODULES))
@@ -90,22 +92,18 @@ class Adapting:
             "command": shlex.join(["nephoscope", *self._arguments()]),
             "running": self._running,
             "share": self._share,
-            "stage": "Starting"
-            if self._share < _STARTING
-            else "Learning"
-            if self._share < _STARTING + _LEARNING
-            else "Writing the model and judging it",
+            "stage": _STAGES[bisect([_STARTING, _STARTING + _LEARNING], self._share)],
             "failure": self._failure,
         }
         if self._running or self._failure or not (run := self.finished_run()):
             return about | {"result": None}
         judgement = Judgement.load(run)
-        model = str(run) if judgement.better else judgement.init
+        model = str(run) if judgement.worth_trying else judgement.init
         result = {
             "run": run.name,
-            "better": judgement.better,
+            "verdict": judgement.verdict,
             "lines": judgement.describe(run),
             "frames": [each.model_dump() for each in judgement.frames if each.of == "mask"],
-            "command": shlex.join(["nephoscope", "analyze", *self.analyze, "--model", model]),
+            "command": shlex.join(["nephoscope", "analyze", *self.analyze(), "--model", model]),
         }
         return about | {"result": result}

@@ -21,9 +21,10 @@ from nephoscope.sky.cover import CLOUD
 CANDIDATES = 400
 #: The long side of a frame that is kept without labels. A network sees less than this.
 _SMALL_SIDE = 512
-#: Of 255: a frame that spans less than this shows nothing to paint.
+#: Of 255: a frame that spans less than this, about the noise of a JPEG, shows nothing to paint.
 _BLANK = 4
-#: The surest frame counts for this much, beside 1 for the least sure.
+#: The surest frame counts for this much, beside 1 for the least sure. This weight, the next
+#: and those in `_described` are judgements, not measurements: they only order the frames.
 _SURE_WORTH = 0.3
 #: Most frames that show no sky are cards or faults, but an odd sensor's may be called that too.
 _NO_SKY_WORTH = 0.15

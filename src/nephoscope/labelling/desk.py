@@ -21,15 +21,18 @@ from nephoscope.labelling.adapting import Adapting
 from nephoscope.labelling.edits import Accept, Edit, Fill, SkyType, Step, Stroke
 from nephoscope.labelling.folder import LabelFolder
 from nephoscope.labelling.horizon import HorizonSheet
+from nephoscope.labelling.places import Size, within
 from nephoscope.labelling.record import ChosenFrame
-from nephoscope.labelling.sheets import FrameSheet, Sheet, Size, within
+from nephoscope.labelling.sheets import FrameSheet, Sheet
 from nephoscope.pictures.overlay import OVERLAY_SIDE, encoded, shrunk, tint_png
 from nephoscope.products.scene import Scene
 from nephoscope.sky.cover import Pixels
 from nephoscope.sky.types import SKY_TYPES
 
+#: The page asks after every frame once a second. At half a minute each, this is four hours of work.
 MAX_FRAMES = 500
 THUMBNAIL_SIDE = 160
+#: Well over the edits that tabs send a second time, after the server was away.
 _REMEMBERED_EDITS = 1000
 _CIRCLE_SIDE = 256
 #: The first frames are the most varied, and more would only slow the first click.
@@ -118,7 +121,7 @@ class Desk:
         """The tint of the adapted model's mask, or that of the model that it came from."""
         if not (run := self.adapting.finished_run()):
             raise NephoscopeError("No model has been adapted yet.")
-        model = _model(str(run) if after else Judgement.load(run).init)
+        model = _model(str(run) if after else Judgement.load(run).init, run.stat().st_mtime_ns)
         margins = _margins(self.folder.image(frame), model)
         return tint_png(margins.mask(within(frame.size, OVERLAY_SIDE)))
 
@@ -146,7 +149,10 @@ def _history(sheet: Sheet) -> dict[str, Any]:
     return {"revision": sheet.revision(), "undo": bool(sheet.past), "redo": bool(sheet.future)}
 
 
-_model = lru_cache(2)(Model.load)
+@lru_cache(2)
+def _model(name: str, _revision: int) -> Model:
+    """A run that was deleted leaves its number to the next."""
+    return Model.load(name)
 
 
 @lru_cache(2 * MAX_FRAMES)

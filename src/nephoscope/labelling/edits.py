@@ -9,6 +9,7 @@ from pydantic import Field
 from nephoscope.settings import Fraction, Settings
 from nephoscope.sky.cover import Pixels
 
+#: Twice what the page puts in one part of a stroke.
 MAX_POINTS = 4000
 
 Ink = Literal["cloud", "clear", "no_sky", "unlabelled"]

@@ -5,8 +5,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from nephoscope.geometry.circle import Region
+from nephoscope.labelling.places import middle_of, pixel_at
 from nephoscope.pictures.overlay import shrunk
 
+# This file's figures are judgements, not measurements. A test holds them to rendered clouds' edges.
+#: Finer than any model's mask, and quick enough for a click.
 WORKING_SIDE = 640
 #: In steps of 8 bits. A frame that varies less than this is not stretched until its noise shows.
 _FLATTEST = 12
@@ -21,10 +24,7 @@ def flood(image: Image.Image, point: tuple[float, float], reach: float, free: Re
     from scipy import ndimage
 
     small = shrunk(image, WORKING_SIDE)
-    seed = tuple(
-        min(int(share * side), side - 1)
-        for share, side in zip(point[::-1], small.size[::-1], strict=True)
-    )
+    seed = pixel_at(point, small.size[::-1])
     features = ndimage.gaussian_filter(_features(small), (0, 1, 1))
     unlike = np.linalg.norm(features - features[:, *seed][:, None, None], axis=0)
     slopes = [ndimage.sobel(each, axis) / 8 for each in features for axis in (0, 1)]
@@ -53,9 +53,7 @@ def _features(image: Image.Image) -> NDArray[np.float32]:
     """Brightness and two colour differences, in shares of how much the frame's middle varies."""
     red, green, blue = np.asarray(image, np.float32).transpose(2, 0, 1)
     grey = (red + green + blue) / 3
-    down, across = (side // 5 for side in grey.shape)
-    middle = grey[down : len(grey) - down, across : grey.shape[1] - across]
-    low, usual, high = np.percentile(middle, [2, 50, 98])
+    low, usual, high = np.percentile(middle_of(grey), [2, 50, 98])
     spread = max(high - low, 0.6 * usual, _FLATTEST)
     colours = _COLOUR_GAIN / 2 * (blue - red), _COLOUR_GAIN / 2 * (green - grey)
     return np.asarray(np.stack([grey, *colours]) / spread, np.float32)

@@ -19,6 +19,7 @@ from nephoscope.files import replacing, write_json
 from nephoscope.frames.decode import load_frame
 from nephoscope.frames.entry import Entry, printable
 from nephoscope.frames.folders import is_clutter
+from nephoscope.labelling.places import middle_of
 from nephoscope.labelling.record import RECORD_FORMAT, ChosenFrame, Record
 from nephoscope.pictures.overlay import encoded, shrunk
 from nephoscope.settings import check_format
@@ -27,6 +28,7 @@ from nephoscope.spreadsheet import NO_VALUE, from_text, read_table, write_table
 RECORD_FILE = "labelling.json"
 MASK_VALUES = "0=no_sky,1=clear,2=cloud,255=unlabelled"
 _COLUMNS = ("image", "mask", "label")
+#: Leaves room for the folders within Windows' 260 characters.
 _LONGEST_NAME = 100
 
 
@@ -176,10 +178,8 @@ class LabelFolder:
 
 
 def _sky_levels(image: Image.Image) -> tuple[float, float]:
-    """From the middle of the frame, which a black surround and burnt-in text leave alone."""
-    small = np.asarray(shrunk(image, 256))
-    down, across = (side // 5 for side in small.shape[:2])
-    middle = small[down : len(small) - down, across : small.shape[1] - across]
+    """Black and white for the contrast control, as shares. They are 16 steps apart or more."""
+    middle = middle_of(np.asarray(shrunk(image, 256)))
     low, high = np.percentile(middle, [1, 99.5]).tolist()
     low = min(max(low - 2, 0), 239)
     return round(low / 255, 4), round(max(high, low + 16) / 255, 4)

@@ -10,16 +10,8 @@ from nephoscope.errors import NephoscopeError, UnreadableFrame
 from nephoscope.files import refuse_to_overwrite
 from nephoscope.labelling.edits import Fill, Stroke
 from nephoscope.labelling.folder import write_file
-from nephoscope.labelling.sheets import (
-    PAINTED,
-    SHOWN_SIDE,
-    SUGGESTED,
-    Sheet,
-    Size,
-    layer_png,
-    marked,
-    within,
-)
+from nephoscope.labelling.places import Size, within
+from nephoscope.labelling.sheets import PAINTED, SHOWN_SIDE, SUGGESTED, Sheet, layer_png, marked
 from nephoscope.pictures.overlay import encoded
 from nephoscope.profiles.camera import Camera
 from nephoscope.profiles.editing import changed_profile, write_profile

@@ -18,6 +18,7 @@ from nephoscope.labelling.horizon import HorizonSheet
 from nephoscope.labelling.record import ChosenFrame, Sighting
 from nephoscope.profiles.editing import orientation_table
 
+#: Every click is solved again at each change, and five or six are enough.
 MAX_SIGHTINGS = 200
 #: Degrees above the horizon at which the compass letters are drawn.
 _LETTERS_AT = 12

@@ -7,6 +7,7 @@ import webbrowser
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from threading import Thread
 
@@ -25,6 +26,7 @@ from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.web.serving import reserve, run_until_stopped
 
 HOST = "127.0.0.1"
+#: About ten minutes' painting, and as many as `benchmarks/adapting.py` adapts to.
 USUAL_COUNT = 20
 
 
@@ -58,8 +60,9 @@ def serve_labelling(sitting: Sitting, say: Callable[[str], None], track: Track) 
         say(f"{horizon.path} doesn't exist yet. It is written once you change it on the page.")
     if not sitting.dataset.exists():
         check_sources(sitting.sources)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
+        handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        stack.callback(signal.signal, signal.SIGTERM, handler)
         listener = stack.enter_context(reserve(HOST, sitting.port))
         folder = stack.enter_context(LabelFolder.opened(sitting.dataset))
         had = len(folder.frames)
@@ -68,7 +71,7 @@ def serve_labelling(sitting: Sitting, say: Callable[[str], None], track: Track) 
             stock(folder, sitting.sources, analyzer, wanted, say, track)
         else:
             say(f"Carrying on with the {had} frames of {folder.root}. A higher --count adds more.")
-        adapting = Adapting(folder.root, sitting.model, _analyze_arguments(sitting))
+        adapting = Adapting(folder.root, sitting.model, partial(_analyze_arguments, sitting))
         stack.callback(adapting.stop)
         desk = Desk(folder, analyzer.model, horizon, adapting)
         clock = replace(sitting.clock, timezone=sitting.clock.timezone or profile_zone)
@@ -89,8 +92,15 @@ def serve_labelling(sitting: Sitting, say: Callable[[str], None], track: Track) 
 
 def _analyze_arguments(sitting: Sitting) -> list[str]:
     sources = [without_secrets(each) if is_url(each) else each for each in sitting.sources]
-    has_profile = sitting.camera and sitting.camera.exists()
-    return [*sources, *(("--camera", str(sitting.camera)) if has_profile else ())]
+    options = {
+        "camera": sitting.camera if sitting.camera and sitting.camera.exists() else None,
+        "timezone": sitting.clock.timezone,
+        "time-format": sitting.clock.time_format,
+        "clock-offset": sitting.clock.offset,
+        "start": sitting.clock.start,
+        "interval": sitting.clock.interval,
+    }
+    return [*sources, *(f"--{name}={value}" for name, value in options.items() if value)]
 
 
 def _has_a_screen() -> bool:

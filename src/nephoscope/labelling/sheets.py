@@ -15,9 +15,11 @@ from nephoscope.frames.decode import load_frame
 from nephoscope.labelling.edits import Fill, Stroke
 from nephoscope.labelling.fill import WORKING_SIDE, flood
 from nephoscope.labelling.folder import MASK_VALUES, write_file
+from nephoscope.labelling.places import Size, pixel_at, within
 from nephoscope.pictures.overlay import encoded, mask_png
 from nephoscope.sky.cover import MEANINGS, UNLABELLED, Pixels
 
+#: Each holds a mask's PNG in memory.
 UNDO_STEPS = 200
 #: The long side of the layer that the page shows. The saved mask has the frame's own size.
 SHOWN_SIDE = 2048
@@ -29,14 +31,8 @@ _COLOURS = [
 ]
 SUGGESTED, ACCEPTED, PAINTED = 0, 3, 6
 
-Size = tuple[int, int]
 #: Each file's content, or None where there is to be no file.
 Contents = dict[Path, bytes | None]
-
-
-def within(size: Size, side: int) -> Size:
-    scale = min(1, side / max(size))
-    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
 def layer_png(codes: Pixels) -> bytes:
@@ -50,11 +46,7 @@ def marked(mask: Pixels, edit: Stroke | Fill, value: int, image: Path, blank: in
     """`mask` after the edit. What is painted in another ink than `blank` fences a fill in."""
     if isinstance(edit, Stroke):
         return edit.drawn_on(mask, value)
-    row, column = (
-        min(int(share * side), side - 1)
-        for share, side in zip(edit.point[::-1], mask.shape, strict=True)
-    )
-    free = (mask == blank) | (mask == value) | (mask == mask[row, column])
+    free = (mask == blank) | (mask == value) | (mask == mask[pixel_at(edit.point, mask.shape)])
     region = flood(load_frame(image, WORKING_SIDE).image, edit.point, edit.reach, free)
     return np.where(region, np.uint8(value), mask)
 

@@ -27,10 +27,11 @@ export function showAdapting(server, { adapting, frames }) {
   find("#result").replaceChildren(...(result ? outcome(server, result) : failed));
 }
 
-function outcome(server, { run, better, lines, frames, command }) {
+function outcome(server, { run, verdict, lines, frames, command }) {
   const views = frames.flatMap((frame) => {
     const name = frame.image.replace(/^images\/|\.\w+$/g, "");
     return [["before", "Before"], ["after", "After"]].map(([when, word]) => ({
+      name,
       title: `${word}: ${name}`,
       caption: `${word}: ${(100 * frame[when]).toFixed(1)}% right`,
       plain: server.frameAddress(name, "picture"),
@@ -46,8 +47,9 @@ function outcome(server, { run, better, lines, frames, command }) {
   const figure = (index) => html("button", { click: () => open(index) },
     html("figure", {}, picture(views[index].plain, views[index].tint, views[index].title), html("figcaption", {}, views[index].caption)));
   return [
-    html("p", { class: better ? "verdict better" : "verdict" }, lines.join("\n")),
+    html("p", { class: "verdict", "data-verdict": verdict }, lines.join("\n")),
     html("pre", {}, command),
-    html("div", { class: "pairs" }, frames.map((_, index) => html("div", { class: "pair" }, figure(2 * index), figure(2 * index + 1)))),
+    html("div", { class: "pairs" }, frames.map((_, index) => html("div", { class: "pair" },
+      html("b", {}, views[2 * index].name), figure(2 * index), figure(2 * index + 1)))),
   ];
 }

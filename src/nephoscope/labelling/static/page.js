@@ -32,7 +32,7 @@ const server = new Server(state.id, {
     stage.draw();
     render();
   },
-  stalled: (why) => complain(`Not saved yet. ${why} This tab keeps your work, and saves it as soon as it can.`),
+  stalled: (why) => complain(`Not saved yet. ${why} This browser keeps your work, and saves it as soon as it can.`),
 });
 const orienting = new Orienting(server, stage);
 

@@ -11,12 +11,14 @@ export function write(element, text) {
 export const pause = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
 
 export class Server {
-  /** `on` has saved(state, letter), refused(why, letter) and stalled(why). */
+  /** `on` has saved(state, letter), refused(why) and stalled(why). */
   constructor(dataset, on) {
     this.dataset = dataset;
     this.on = on;
-    // The tab's own storage outlasts a reload, and no other tab reads it.
-    this.outbox = JSON.parse(sessionStorage.getItem(dataset) ?? "[]");
+    // Edits that any tab left unsaved, also one that was closed. The server takes each only once.
+    this.outbox = Object.keys(localStorage).filter((key) => key.startsWith(`${dataset} `)).sort()
+      .map((key) => ({ ...JSON.parse(localStorage.getItem(key)), key }));
+    this.posted = 0;
     this.sending = false;
     this.sent = 0;
     addEventListener("beforeunload", (event) => this.isStalled && event.preventDefault());
@@ -35,8 +37,7 @@ export class Server {
   }
 
   post(path, body) {
-    this.outbox.push({ path, body });
-    this.#store();
+    this.outbox.push({ path, body, key: body.id && this.#keep({ path, body }) });
     this.flush();
   }
 
@@ -55,9 +56,9 @@ export class Server {
       }
       this.outbox.shift();
       this.sent += 1;
-      this.#store();
+      if (letter.key) localStorage.removeItem(letter.key);
       if (status === 200) this.on.saved(answer, letter);
-      else this.on.refused(typeof answer.detail === "string" ? answer.detail : "The server could not do that.", letter);
+      else this.on.refused(typeof answer.detail === "string" ? answer.detail : "The server could not do that.");
     }
     this.sending = false;
   }
@@ -72,11 +73,15 @@ export class Server {
     }
   }
 
-  #store() {
+  /** Gives its key in the browser's storage. Keys sort in the order of the edits. */
+  #keep(letter) {
+    this.posted = Math.max(Date.now(), this.posted + 1);
+    const key = `${this.dataset} ${this.posted} ${letter.body.id}`;
     try {
-      sessionStorage.setItem(this.dataset, JSON.stringify(this.outbox));
+      localStorage.setItem(key, JSON.stringify(letter));
+      return key;
     } catch {
-      // It is full. The outbox is still sent from memory.
+      return null; // It is full. The outbox is still sent from memory.
     }
   }
 }

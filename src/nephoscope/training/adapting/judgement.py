@@ -25,10 +25,12 @@ def _frame_scores(earlier: Model, adapted: Model, corpus: Corpus) -> Iterator[Fr
         both = replace(dataset, samples=[*dataset.samples, *painted])  # to know all their values
         verdicts = (judge(Analyzer(each), both, painted) for each in (earlier, adapted))
         for before, after in zip(*verdicts, strict=True):
-            image = dataset.short(before.sample.image)
+            sample = before.sample
+            image = dataset.short(sample.image)
+            day = sample.group or (f"{sample.stamp:%Y-%m-%d}" if sample.stamp else None)
             if before.pixels is not None and after.pixels is not None and before.pixels.any():
                 was, now = (np.trace(each.pixels) / each.pixels.sum() for each in (before, after))
-                yield FrameScore(image=image, of="mask", before=was, after=now)
+                yield FrameScore(image=image, of="mask", before=was, after=now, day=day)
             if before.label in earlier.card.classes:
                 was, now = (each.sky.sky_type == each.label for each in (before, after))
-                yield FrameScore(image=image, of="type", before=was, after=now)
+                yield FrameScore(image=image, of="type", before=was, after=now, day=day)
