@@ -394,6 +394,7 @@ def test_columns_may_come_and_go_in_a_long_file(tmp_path):
         "path\tstatus\tlocal_time\tcloud_cover\na\tok\t2024/06/28 12:00:00\t25%\n",
         "Path,Status,Local Time,Cloud Cover\na,ok,6/28/2024 12:00 PM,0.25\n",
         "path,status,local_time,cloud_cover\na,ok,28.06.2024 12:00:00,0.25\n",
+        "path,status,local_time,cloud_cover\n,,,1\na,ok,2024-06-28 12:00,0.25\nTotal,,,0.25\n",
     ],
 )
 def test_results_saved_by_a_spreadsheet_read_the_same(tmp_path, text):

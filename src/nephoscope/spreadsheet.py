@@ -12,11 +12,14 @@ from nephoscope.errors import NephoscopeError
 from nephoscope.files import replacing
 
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-"})
+#: Rows that may stand above the header. A logger's preamble has a few, or a few dozen.
 MAX_TITLE_ROWS = 50
+#: As OWASP lists them, under CSV injection.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def as_text(cell: str) -> str:
+    """With an apostrophe before what a spreadsheet would run. `from_text` takes it off again."""
     return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell
 
 

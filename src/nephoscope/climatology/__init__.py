@@ -1,17 +1,11 @@
 """Site statistics from results: the tables of the report, as pandas DataFrames.
 
-Each function takes `results`, a results file, a station's history or a DataFrame with their
-columns, and gives rows for each camera in it. Totals are weighed by time, and leave out gaps.
-docs/report.md defines the figures.
+Each function gives rows for each camera in the results. Totals are weighed by time, and leave out
+gaps and repeated rows. docs/report.md defines the figures.
 
     from nephoscope import climatology
 
     climatology.nights("sky.csv", start="2024-06", end="2024-08").clear_hours.sum()
-
-They share these parameters:
-    start, end: A year, month, day or time, on the camera's clock unless it has a zone. Both are
-        included whole.
-    clear_cover: The most cloud cover, from 0 to 1, that counts as a clear sky.
 """
 
 import os
@@ -60,6 +54,15 @@ def summary(
 
     A camera's rows without a time have a row of their own, in which each frame counts equally.
 
+    Args:
+        results: A results file, a station's history, or a DataFrame with their columns.
+        start: A year, month, day or time, on the camera's clock unless it has a zone.
+        end: The same. It is included whole.
+        clear_cover: The most cloud cover, from 0 to 1, that counts as a clear sky.
+
+    Returns:
+        Covers and shares from 0 to 1, and lengths of time in hours.
+
     Examples:
         >>> climatology.summary("sky.csv").mean_cover
     """
@@ -71,6 +74,16 @@ def nights(
 ) -> "DataFrame":
     """A row for each night, by its evening's date: clear hours and the longest clear spell.
 
+    Args:
+        results: A results file, a station's history, or a DataFrame with their columns.
+        start: A year, month, day or time, on the camera's clock unless it has a zone.
+        end: The same. It is included whole.
+        clear_cover: The most cloud cover, from 0 to 1, that counts as a clear sky.
+
+    Returns:
+        `mean_cover` from 0 to 1, and lengths of time in hours. `clear` is empty for a night of
+        which too little was seen.
+
     Examples:
         >>> climatology.nights("sky.csv", start="2024-06").clear_hours.sum()
     """
@@ -81,6 +94,15 @@ def months(
     results: Results, start: Limit = None, end: Limit = None, clear_cover: float = CLEAR_COVER
 ) -> "DataFrame":
     """A row for each month: cover by day and by night, sunshine hours and clear nights.
+
+    Args:
+        results: A results file, a station's history, or a DataFrame with their columns.
+        start: A year, month, day or time, on the camera's clock unless it has a zone.
+        end: The same. It is included whole.
+        clear_cover: The most cloud cover, from 0 to 1, that counts as a clear sky.
+
+    Returns:
+        Covers and shares from 0 to 1, and lengths of time in hours.
 
     Examples:
         >>> climatology.months("sky.csv", clear_cover=0.2)
@@ -97,7 +119,15 @@ def hours(
 ) -> "DataFrame":
     """A row for each date and hour that has frames: its mean cover and its class of sky.
 
-    The hours are those of the camera's clock, or with `utc`, of UTC.
+    Args:
+        results: A results file, a station's history, or a DataFrame with their columns.
+        start: A year, month, day or time, on the camera's clock unless it has a zone.
+        end: The same. It is included whole.
+        clear_cover: The most cloud cover, from 0 to 1, that counts as a clear sky.
+        utc: Take the hours of UTC, and not those of the camera's clock.
+
+    Returns:
+        `hour` from 0 to 23, and `mean_cover` from 0 to 1.
 
     Examples:
         >>> climatology.hours("sky.csv", utc=True)
@@ -113,6 +143,15 @@ def sky_types(
 ) -> "DataFrame":
     """The hours and share of each sky type, with cloud that has no type as a class of its own.
 
+    Args:
+        results: A results file, a station's history, or a DataFrame with their columns.
+        start: A year, month, day or time, on the camera's clock unless it has a zone.
+        end: The same. It is included whole.
+        clear_cover: The most cloud cover, from 0 to 1, that counts as a clear sky.
+
+    Returns:
+        `hours`, and shares from 0 to 1: of all the time seen, of the day and of the night.
+
     Examples:
         >>> climatology.sky_types("sky.csv", end="2024")
     """
@@ -122,6 +161,14 @@ def sky_types(
 def oktas(results: Results, start: Limit = None, end: Limit = None) -> "DataFrame":
     """The hours and share of each number of oktas.
 
+    Args:
+        results: A results file, a station's history, or a DataFrame with their columns.
+        start: A year, month, day or time, on the camera's clock unless it has a zone.
+        end: The same. It is included whole.
+
+    Returns:
+        `hours`, and shares from 0 to 1: of all the time seen, of the day and of the night.
+
     Examples:
         >>> climatology.oktas("sky.csv")
     """
@@ -130,6 +177,14 @@ def oktas(results: Results, start: Limit = None, end: Limit = None) -> "DataFram
 
 def outages(results: Results, start: Limit = None, end: Limit = None) -> "DataFrame":
     """Gaps, and runs of frames that are unreadable or show no sky, longest first.
+
+    Args:
+        results: A results file, a station's history, or a DataFrame with their columns.
+        start: A year, month, day or time, on the camera's clock unless it has a zone.
+        end: The same. It is included whole.
+
+    Returns:
+        `start` and `end` on the camera's clock and in UTC, and the length in `hours`.
 
     Examples:
         >>> climatology.outages("sky.csv").head(10)
@@ -143,6 +198,14 @@ def forecast_scores(results: Results, start: Limit = None, end: Limit = None) ->
     The sun has a Brier score and cover an RMSE: of the `forecast`, of `persistence` and of the last
     half hour's `average`. `skill` is over the better of those two, and `verdict` says it in words.
 
+    Args:
+        results: A results file, a station's history, or a DataFrame with their columns.
+        start: A year, month, day or time, on the camera's clock unless it has a zone.
+        end: The same. It is included whole.
+
+    Returns:
+        Errors from 0 to 1, where lower is better. A `skill` of 1 is perfect, and 0 is none.
+
     Examples:
         >>> climatology.forecast_scores("sky.csv").query("lead == 5")
     """
@@ -154,6 +217,14 @@ def reliability(results: Results, start: Limit = None, end: Limit = None) -> "Da
 
     There is a row for each lead, each tenth of chance, and each `method`: the forecast and its
     two baselines.
+
+    Args:
+        results: A results file, a station's history, or a DataFrame with their columns.
+        start: A year, month, day or time, on the camera's clock unless it has a zone.
+        end: The same. It is included whole.
+
+    Returns:
+        `lead` in minutes, and `chance` and `shone` from 0 to 1.
 
     Examples:
         >>> climatology.reliability("sky.csv").query("lead == 5")
@@ -177,8 +248,18 @@ def directions(
 ) -> "DataFrame":
     """Mean cover in cells of the sky, each named by the azimuth and elevation of its middle.
 
-    `camera` is an oriented profile. Up to 1,000 masks are read, spread over time: the saved ones,
-    or those that `model` draws again from the frames if it made the rows. Angles are in degrees.
+    Up to 1,000 masks are read, spread over time: the saved ones, or those that `model` draws again
+    from the frames if it made the rows.
+
+    Args:
+        results: A results file, a station's history, or a DataFrame with their columns.
+        camera: An oriented profile's file, or a `Camera`.
+        start: A year, month, day or time, on the camera's clock unless it has a zone.
+        end: The same. It is included whole.
+        model: The model that made the rows, to draw their masks again.
+
+    Returns:
+        Angles in degrees, with azimuth from north through east, and covers from 0 to 1.
 
     Examples:
         >>> climatology.directions("sky.csv", "camera.toml")

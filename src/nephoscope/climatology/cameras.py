@@ -11,8 +11,10 @@ from nephoscope.climatology.table import Indices, Labels, Numbers, Table
 from nephoscope.errors import NephoscopeError
 from nephoscope.parallel import chunks
 
+#: Each has its own part of the page. More than this mostly means a column of something else.
 MAX_CAMERAS = 200
-#: Two folders overlap once each has this many frames between frames of another.
+#: Two folders overlap once each has this many frames between frames of another. One may be a
+#: stray, filed under the wrong day.
 SHARED_FRAMES = 2
 _DATE = re.compile(r"(?<!\d)(19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d([-_T]?\d{6})?(?!\d)")
 
@@ -67,7 +69,8 @@ class _Folders:
         self.parts = [re.split(r"[/\\]", _DATE.sub("*", each or "")) for each in folders.values]
         utc, local = table.numbers("time"), table.numbers("local_time")
         self.times = np.where(np.isnan(local), utc, local)
-        # Cameras in two zones overlap by UTC, which only an hour of a clock change may lack.
+        # Cameras in two zones overlap by UTC, which only the hour of a clock change may lack. That
+        # is under 1% of any five days.
         if np.isfinite(utc).sum() >= 0.99 * np.isfinite(self.times).sum():
             self.times = utc
 

@@ -7,12 +7,14 @@ from nephoscope.climatology.table import Flags, Numbers
 HOUR, DAY = 3600, 86400
 #: A pause is a gap once it is this many usual steps: one dropped frame is none, and two are.
 GAP_STEPS = 2.5
-#: Steps on each side of a pause that tell the pace there. Cameras change pace at dusk.
+#: Steps on each side of a pause that tell the pace there. Cameras change pace at dusk. The median
+#: of five stands two other pauses among them.
 NEIGHBOURS = 5
 #: Weather stations report every six hours at the least. A longer step is a pace only if it is the
 #: camera's usual one, and then up to a frame a day.
 SLOWEST_SPELL, SLOWEST_CAMERA = 6 * HOUR, DAY
 #: Seconds that one frame can stand for, so that a frame a day doesn't give 24 hours of sunshine.
+#: It is the step of synoptic cloud reports.
 LONGEST_HOLD = 3 * HOUR
 
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 #: A results file, or a DataFrame with its columns.
 Results: TypeAlias = "str | os.PathLike[str] | DataFrame"
 
+#: Twice the fractions that four places can spell.
 _REMEMBERED_SPELLINGS = 20_000
 
 
@@ -35,6 +36,12 @@ def read_results(path: str | os.PathLike[str]) -> "DataFrame":
 
     Every file type gives the same dtypes: `time` is in UTC, `local_time` has no zone, flags are
     `boolean` and whole numbers `Int64`, both of which can be empty. It needs the `report` extra.
+
+    Args:
+        path: A CSV, JSON Lines, Parquet or NetCDF file, or a station's history.sqlite.
+
+    Returns:
+        Every row, in the file's order. docs/columns.md gives each column's unit.
 
     Examples:
         >>> rows = nephoscope.read_results("sky.csv")
@@ -103,6 +110,8 @@ def _parsed(name: str, cells: Sequence[str], known: dict[str, Any]) -> list[Any]
     if describe(name).kind == "time":
         with suppress(ValueError):
             return list(map(datetime.fromisoformat, cells))
+    if name == "status" and not all(cells):
+        raise ValueError("a row of units or totals")
     if len(known) > _REMEMBERED_SPELLINGS:
         known.clear()
     known.update((cell, parse_cell(name, cell)) for cell in set(cells).difference(known))

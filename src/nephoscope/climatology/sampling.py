@@ -17,9 +17,11 @@ from nephoscope.frames.locations import is_url
 from nephoscope.frames.video import VIDEO_SUFFIXES
 from nephoscope.parallel import chunks
 
-#: Frames or masks that are looked at for one report.
+#: Frames or masks that are looked at for one report: about 20 kB each of the page, and a cover
+#: from so many is good to 1.6 points or better.
 MAX_SAMPLES = 1000
-#: Videos and tar files are read from their start, so only this many of them are opened.
+#: Videos and tar files are read from their start, so only this many of them are opened: two a
+#: month, for a year.
 MAX_STREAMS = 24
 _STREAM_SUFFIXES = "|".join(map(re.escape, (*TAR_SUFFIXES, *VIDEO_SUFFIXES)))
 _STREAM = re.compile(rf"(?:{_STREAM_SUFFIXES})(?=/|$)", re.IGNORECASE)

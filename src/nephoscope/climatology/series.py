@@ -127,7 +127,7 @@ def _has_status(table: Table, status: str, rows: Indices) -> Flags:
 
 def _check(table: Table) -> None:
     if not len(table):
-        raise NephoscopeError(f"{table.source} has no rows.")
+        raise NephoscopeError(f"{table.source} has no rows with a status.")
     if not {"status", "cloud_cover"} <= table.columns.keys():
         raise NephoscopeError(f"{table.source} needs the columns status and cloud_cover.")
     rows, cover = np.arange(len(table)), table.numbers("cloud_cover")

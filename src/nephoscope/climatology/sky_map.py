@@ -17,8 +17,10 @@ from nephoscope.sky.cover import CLEAR, CLOUD
 RING, SECTOR = 15, 30
 #: Points across a cell, each way, at which masks are read.
 POINTS = 8
+#: On a fisheye, a pixel is then 0.7°: finer than those points lie.
 MASK_SIDE = 256
-#: A cell that is mostly behind the horizon or out of the frame has no figure.
+#: A cell that is mostly behind the horizon or out of the frame has no figure. Under this share,
+#: about a row of its points, it would rest on the horizon's edge alone.
 LEAST_VISIBLE = 0.1
 
 

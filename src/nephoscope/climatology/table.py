@@ -223,7 +223,8 @@ class Table:
         # With neither a path nor a time, like rows may well be of different frames.
         rows = np.flatnonzero(shared & (dated | (paths != 0)))
         empty_cells = sum((np.isnan(self.numbers(name, rows)) for name in self.columns), 0 * rows)
-        keys = [paths[rows], *(self.labels(name).codes[rows] for name in ("camera", "status"))]
+        keys: list[NDArray[Any]] = [paths[rows]]
+        keys += [self.labels(name).codes[rows] for name in ("camera", "status")]
         keys += [np.nan_to_num(self.numbers(name, rows)) for name in _IDENTITY]
         order = np.lexsort([empty_cells, *keys])
         repeats = np.zeros(len(self), bool)

@@ -26,7 +26,8 @@ from nephoscope.report import wording
 from nephoscope.report.packing import as_json, cells, chart_data, packed_csv
 from nephoscope.report.pictures import Album, gather_albums
 
-#: Pictures fill what the rest leaves of the page's bytes, but never get less than the second.
+#: Pictures fill what the rest leaves of the page's bytes, but never get less than the second. The
+#: first can still be mailed, and the second gives a thousand pictures of about 200 pixels.
 PAGE_BYTES, LEAST_PICTURE_BYTES = 20_000_000, 5_000_000
 #: The sky map and the notes on pictures, which are written after the pictures are sized.
 _ALBUM_BYTES = 50_000

@@ -23,6 +23,7 @@ from nephoscope.report.packing import as_json
 
 #: What a sky usually takes as WebP. Starry noise takes more, and is then shrunk further.
 BYTES_PER_PIXEL = 0.07
+#: Pixels. A smaller picture shows no cloud, and is left out.
 SMALLEST_SIDE = 64
 #: A model's masks hold no finer detail than this.
 MASK_SIDE = 320

@@ -1,6 +1,8 @@
 """What `--init` sets, unless the user does. `benchmarks/adapting.py` measures the result."""
 
-#: Starting from a model mostly means adapting it to one camera, from a handful of masks.
+#: Starting from a model mostly means adapting it to one camera, from a handful of masks. These
+#: settings, and the weights in hold.py and spreading.py, were chosen on swinseg's `train` nights
+#: and wsiseg's `val` days. docs/labelling.md says how, and names the one exception.
 INIT_DEFAULTS = {
     "training": {
         "learning_rate": 1e-3,

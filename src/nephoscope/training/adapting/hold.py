@@ -29,6 +29,7 @@ from nephoscope.training.data.batches import Batch, Examples, as_images
 from nephoscope.training.losses import FLAG_WEIGHTS
 from nephoscope.training.recipe import TrainingSettings
 
+# defaults.py says where these weights come from.
 #: Held pictures in a step, for each labelled one.
 HELD_SHARE = 0.5
 #: What is left of the hold on a picture that is lit just like a labelled one.
@@ -43,7 +44,8 @@ _OTHER_LIGHT = np.array([0.7, 0.25, 0.25])
 SOFTENING = 4.0
 #: Every so many pixels are held. No network here answers in blocks of this size.
 _STEP = 5
-#: A mask with more than this share unlabelled is taken for strokes.
+#: A mask with more than this share unlabelled is taken for strokes. A whole mask that leaves
+#: out a fisheye's corners in a square frame has 21%.
 _GAPPY = 0.3
 
 

@@ -20,6 +20,7 @@ from nephoscope.training.augmentation.plain import Example
 from nephoscope.training.data.corpus import Corpus
 from nephoscope.training.recipe import AugmentSettings
 
+#: With these, a run of the default length shows each picture about three times.
 MAX_OWN = 64
 MADE_UP = 192
 #: The rendered days that the made-up cameras look at, and turn to night, dusk and overcast.
