@@ -10,8 +10,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from live import picture
 from nights import SKY_RATE, dark_sky, noisy, points_of_light, turned
-from PIL import ExifTags, Image, ImageChops
-from stepped import NOON, safe_from
+from PIL import ExifTags, Image, ImageChops, ImageDraw
+from stepped import NOON, safe_from, stamped
 
 from nephoscope import Analyzer, Observation
 from nephoscope.frames.decode import load_frame
@@ -20,6 +20,7 @@ from nephoscope.pictures.rendered import render_sky
 from nephoscope.sky import cover
 from nephoscope.station.limits import Limits
 from nephoscope.station.safety.daylight import doubt_of_day
+from nephoscope.station.safety.frozen import FROZEN_SECONDS
 from nephoscope.station.safety.judge import Judge
 from nephoscope.station.safety.star_motion import find_motion
 from nephoscope.station.safety.usual_view import UsualView
@@ -54,6 +55,10 @@ def shaken(seconds):
     return ImageChops.offset(STARS, seconds // 60 % 2 * 2, 0)
 
 
+def shifted(image, right, down, degrees=0):
+    return image.rotate(degrees, Image.Resampling.BICUBIC, translate=(right, down))
+
+
 def in_one_gap(seconds):
     gap = Image.new("RGB", STARS.size)
     gap.paste(turned(STARS, seconds).crop((110, 310, 400, 500)), (110, 310))
@@ -67,13 +72,48 @@ def in_one_gap(seconds):
         lambda seconds: points_of_light(seconds, 1500),
         lambda seconds: turned(STARS, seconds, 3 * SKY_RATE),
         shaken,
+        lambda seconds: shifted(HOT_PIXELS, seconds / 60, 0),
+        lambda seconds: shifted(HOT_PIXELS, seconds / 41, -seconds / 77),
         in_one_gap,
     ],
-    ids=["still", "random", "too fast", "shaken", "in one gap"],
+    ids=["still", "random", "too fast", "shaken", "drifting", "drifting finely", "in one gap"],
 )
 def test_points_that_do_not_move_with_the_whole_sky_are_never_safe(stepped, lights):
     reasons = stepped().run(lambda seconds: noisy(dark_sky(lights(seconds)), seconds), 480, 60)
     assert safe_from(reasons) is None
+
+
+@pytest.mark.parametrize("interval", [20, 120])
+def test_hot_pixels_that_software_steadies_and_turns_at_random_are_never_safe(stepped, interval):
+    way = np.random.default_rng(0).normal(0, (1.5, 1.5, interval / 600), (20, 3)).cumsum(0)
+
+    def frame_at(seconds):
+        return noisy(dark_sky(shifted(HOT_PIXELS, *way[seconds // interval])), seconds)
+
+    assert safe_from(stepped().run(frame_at, 19 * interval, interval)) is None
+
+
+@pytest.mark.parametrize("name", ["covered-lens.jpg", "overcast-night-hot-clusters.jpg"])
+def test_real_hot_pixels_that_drift_are_never_safe(stepped, data, name):
+    image = real(data / "../faults/frames" / name)
+    reasons = stepped(settle=0).run(lambda s: noisy(shifted(image, s / 37, s / 90), s), 240, 60)
+    assert safe_from(reasons) is None
+
+
+@given(st.integers(0, 10_000), st.floats(0, 90), st.floats(0, 360))
+@example(0, 0, 0)
+def test_the_narrowest_view_shows_the_sky_turn_at_any_declination(seed, declination, roll):
+    rng, focal, (dec, roll) = np.random.default_rng(seed), 2100, np.radians([declination, roll])
+    pole = np.array([np.cos(dec) * np.sin(roll), np.cos(dec) * np.cos(roll), np.sin(dec)])
+    stars = np.c_[rng.uniform(-480, 480, (150, 2)), np.full(150, focal)]
+    moved = stars + np.cross(pole, stars) * np.radians(SKY_RATE * 120)
+    before, after = (
+        500 + focal * each[:, :2] / each[:, 2:] + rng.normal(0, 0.1, (150, 2))
+        for each in (stars, moved)
+    )
+    assert find_motion(before, after, 120, (1000, 1000))
+    same_step = before + (after - before).mean(0) + rng.normal(0, 0.1, (150, 2))
+    assert find_motion(before, same_step, 120, (1000, 1000)) is None
 
 
 def test_a_night_that_freezes_or_loses_its_stars_is_unsafe_and_must_settle_again(stepped):
@@ -142,6 +182,39 @@ def test_a_real_frame_that_proves_nothing_is_never_safe(stepped, data, name):
 def test_a_real_clear_day_or_night_becomes_safe(stepped, data, name, rate):
     reasons = stepped().run(lambda s: noisy(turned(real(data / name), s, rate), s), 360, 60)
     assert SETTLED <= safe_from(reasons) <= LATEST
+
+
+def disguised(image, seconds):
+    """With fresh noise, a new time printed on the sky, and a little shaking and flicker."""
+    count = seconds // 120
+    image = shifted(image, count % 3 / 2, 0).point(lambda level: level * (1 - count % 2 / 50))
+    place = image.width / 3, image.height / 3
+    ImageDraw.Draw(image).text(place, str(seconds), font_size=image.width // 40)
+    return noisy(image, seconds)
+
+
+@pytest.mark.parametrize("pictures", [1, 3], ids=["one picture", "a loop"])
+def test_a_frozen_day_is_unsafe_however_it_is_disguised_until_it_thaws(stepped, pictures):
+    station, skies = stepped(), [render_sky(0.1, seed, 320).image for seed in range(pictures)]
+    reasons = station.run(lambda s: disguised(skies[s // 120 % pictures], s), 2400, 120, stamped)
+    late = [reason for passed, reason in reasons.items() if passed >= FROZEN_SECONDS + 360]
+    assert all(reason and "seems frozen" in reason for reason in late)
+    assert station.station.status().current is None
+    assert safe_from(station.run(lambda _: picture(), 360, 60, stamped)) == SETTLED
+
+
+def test_a_real_cloudless_morning_stays_safe_and_one_frame_of_it_does_not(stepped, data):
+    files = sorted((data / "sequences/wolf/frames").iterdir())[:5]
+    minutes = [0, 6, 12, 17, 22]  # as their names say
+
+    def frame_at(seconds):
+        return noisy(real(files[np.searchsorted(minutes, seconds / 60, "right") - 1]), seconds)
+
+    station = stepped()
+    assert SETTLED <= safe_from(station.run(frame_at, 1440, 120)) <= LATEST
+    reasons = station.run(lambda seconds: disguised(real(files[-1]), seconds), 1080, 120)
+    assert all(reason for passed, reason in reasons.items() if passed >= 720)
+    assert "seems frozen" in reasons[1080]
 
 
 def exposed(seconds):

@@ -5,9 +5,11 @@ from PIL import Image
 from nephoscope.pipeline.observation import Observation
 from nephoscope.products.scene import Scene
 from nephoscope.products.stars import IN_PLACE, leeway
+from nephoscope.station.clocks import spoken
 from nephoscope.station.limits import Limits
 from nephoscope.station.pointing import STARS_IN_PLACE, turned_words
 from nephoscope.station.safety.daylight import doubt_of_day
+from nephoscope.station.safety.frozen import FROZEN_SECONDS, SeenViews, view_of
 from nephoscope.station.safety.region_stars import shows_stars
 from nephoscope.station.safety.stars import MovingStars, Starfield
 from nephoscope.station.safety.usual_view import UsualView
@@ -19,7 +21,7 @@ class Judge:
 
     def __init__(self, limits: Limits) -> None:
         self.limits, self.usual = limits, UsualView()
-        self._stars = MovingStars()
+        self._stars, self._views = MovingStars(), SeenViews()
 
     def objection(self, sky: Observation) -> Objection | None:
         """What the row alone holds against a frame."""
@@ -64,6 +66,9 @@ class Judge:
             since = taken if seen is None else seen
             if region and not (objection or shows_stars(scene, region, field, self._stars.places)):
                 objection = Objection("region stars", f"too few stars are seen in {region}")
+        elif (unchanged := self._views.age(view_of(scene), taken)) >= FROZEN_SECONDS:
+            text = f"the picture is that of {spoken(unchanged)} ago: the camera seems frozen"
+            return Judgement(taken, Objection("frozen", text)), False
         night = sky.daylight is False
         learnt = not sky.lens_obscured and self.usual.learn(sky.sky_fraction or 0, night)
         return Judgement(taken, objection, proven_for=taken - since), learnt

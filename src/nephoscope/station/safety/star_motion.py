@@ -1,7 +1,8 @@
 """Which points of two frames moved together, as the sky does. It needs no camera model.
 
-Hot pixels, lamps and a frozen picture's stars stay on their pixels, and noise goes anywhere. Only
-the sky carries many points along one smooth, slow flow.
+Hot pixels, lamps and a frozen picture's stars stay on their pixels, and noise goes anywhere.
+Software that steadies a video shifts them all by the same step. Only the sky carries many points
+along one smooth, slow flow that bends across the frame.
 """
 
 import math
@@ -21,14 +22,24 @@ RATE_MARGIN = 1.5
 LONGEST_FOCAL = 1.5
 #: Pixels. Noise shifts a fixed point by less than this.
 STILL = 0.5
+#: Pixels. A fixed point's place is noisy in both frames, so its step is by the root of 2 more.
 _PLAIN = 1.4 * STILL
 #: Fewer can agree by chance among the thousands of hot pixels of a covered lens.
 MIN_STARS = 15
 #: Points a frame that are matched, after those that stood still are dropped.
 _BRIGHTEST = 500
+#: Each pair is compared with every other, which takes 5 MB an array at this many.
 _MOST_PAIRS = 800
 #: The flow must fit this many times as many points as the same flow backwards, which is chance.
 _OVER_CHANCE = 4
+#: Fisher's F for a flow that bends against one that doesn't. With `MIN_STARS`, chance passes it
+#: less than once in a thousand times.
+_BENT = 8
+#: The least bend, as a share of the step: half of that of the narrowest view at the equator.
+_LEAST_BEND = 0.005
+#: The cosine of the angle that a star's way may change by: 37 degrees, the error of a step of
+#: `_PLAIN` whose end is off by `STILL`.
+_SAME_WAY = 0.8
 
 
 @dataclass(frozen=True)
@@ -62,7 +73,17 @@ class Motion:
         nearest = KDTree(other.after).query(self.after)[1]
         own, theirs = self.after - self.before, (other.after - other.before)[nearest]
         cosines = (own * theirs).sum(1) / (_length(own) * _length(theirs))
-        return bool(np.median(cosines) > 0.5)
+        return bool(np.median(cosines) > _SAME_WAY)
+
+    def is_shift(self, size: tuple[int, int]) -> bool:
+        """Whether all points of a frame of `size` took one and the same step, but for noise."""
+        steps = self.after - self.before
+        terms = _terms(self.after, size)[:, : 3 if len(steps) < 30 else 6]
+        flow = terms @ np.linalg.lstsq(terms, steps)[0]
+        bend, noise = (np.square(each).sum() for each in (flow - steps.mean(0), steps - flow))
+        count, freedom = terms.shape
+        is_plain = bend / (freedom - 1) > _BENT * noise / (count - freedom)
+        return not (is_plain and bend > _LEAST_BEND**2 * np.square(steps).sum())
 
 
 def find_motion(
@@ -101,7 +122,7 @@ def find_motion(
     if stars.sum() < MIN_STARS + _OVER_CHANCE * chance.sum():
         return None
     motion = Motion(before[sources[stars]], after[stars])
-    return motion if abs(_rotation(motion)) < turn else None
+    return motion if abs(_rotation(motion)) < turn and not motion.is_shift(size) else None
 
 
 def _length(steps: Places) -> NDArray[np.float64]:

@@ -30,9 +30,14 @@ STARRY_SHARE, STILL_STARRY_SHARE = 0.5, 0.4
 MOST_POINTS = 8000
 #: Frames remembered: every one of a camera that takes one a second.
 MOST_FRAMES = 420
+#: After the points have changed their way, this many frames must keep to the new one. Jitter does
+#: that by chance about one time in five, each.
+STEADY_FRAMES = 3
 # Of the stars' way between two frames: how far from its due a frame in between may show them.
 _OFF_PACE = 0.25
+# Points that tell whether a picture stands still: few enough to be stars, not noise.
 _BRIGHTEST = 40
+# Rows searched at a time: a tenth of the memory of a whole frame.
 _BAND = 12 * TILE
 
 
@@ -77,9 +82,15 @@ class Starfield:
 
 
 class MovingStars:
+    """Follows one camera's points of light, frame by frame."""
+
     def __init__(self) -> None:
         self._seen: deque[tuple[float, Starfield]] = deque(maxlen=MOST_FRAMES)
+        #: The newest frame's, if it is proof.
         self._motion: Motion | None = None
+        #: The last that was found, however long ago: a fixed camera's stars always go the same way.
+        self._way: Motion | None = None
+        self._steady = STEADY_FRAMES
 
     @property
     def places(self) -> Places:
@@ -118,15 +129,16 @@ class MovingStars:
         self._seen.append((taken, field))
         while len(self._seen) > 2 and taken - self._seen[1][0] > BASELINES[-1]:
             self._seen.popleft()
-        last, self._motion = self._motion, None
-        least = STILL_STARRY_SHARE if last else STARRY_SHARE
+        least, self._motion = STILL_STARRY_SHARE if self._motion else STARRY_SHARE, None
         ages = np.array([taken - time for time, _ in earlier])
         starts = {min(int((ages > most).sum()), len(ages) - 1) for most in BASELINES}
         for start in sorted(starts - {-1}, reverse=True):
             motion = find_motion(earlier[start][1].places, field.places, ages[start], field.size)
             if not (motion and field.starry_share(motion.after) >= least):
                 continue
-            if last and not motion.agrees_with(last):
+            keeps_way = self._way is None or motion.agrees_with(self._way)
+            self._way, self._steady = motion, self._steady + 1 if keeps_way else 0
+            if self._steady < STEADY_FRAMES:
                 return None
             since = _unbroken_since(motion, earlier[start:], taken)
             self._motion = None if since is None else motion

@@ -8,6 +8,8 @@ from nephoscope.station.limits import Limits
 
 #: When a picture was taken that was there before the station started.
 LONG_AGO = -math.inf
+#: The kinds of objection which say that a frame that has just arrived is not the sky of now.
+_NOT_RECENT = ("clock", "frozen")
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Verdict:
     def staleness(self, now: float) -> Objection | None:
         """Set unless the newest picture is known to be recent."""
         own, age = self._newest.objection, self.age(now)
-        if own and own.kind == "clock" and now - self._arrived < self.limits.max_age:
+        if own and own.kind in _NOT_RECENT and now - self._arrived < self.limits.max_age:
             return own
         if self.is_fresh(now):
             return None
