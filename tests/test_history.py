@@ -13,8 +13,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
-from live import picture, station
-from nights import noisy
+from live import cloudless, picture, station
 from PIL import Image
 from stepped import NOON, stamped
 from support import eventually
@@ -22,7 +21,6 @@ from support import eventually
 from nephoscope import Analyzer, Observation
 from nephoscope.errors import NephoscopeError
 from nephoscope.pictures.overlay import encoded
-from nephoscope.pictures.rendered import render_sky
 from nephoscope.station.history import History, Record
 
 pytest_plugins = ["stepped"]
@@ -44,7 +42,7 @@ def names(rows):
 
 def test_two_days_with_a_clock_change_a_kill_and_an_outage_leave_one_row_a_frame(tmp_path):
     start, step = datetime(2026, 10, 24, 6, tzinfo=UTC).timestamp(), 600
-    sky, vienna = render_sky(0, 1, 256).image, ZoneInfo("Europe/Vienna")
+    vienna = ZoneInfo("Europe/Vienna")
     (folder := tmp_path / "frames").mkdir()
     written = []
 
@@ -58,7 +56,7 @@ def test_two_days_with_a_clock_change_a_kill_and_an_outage_leave_one_row_a_frame
             set_clock(now)
             path = folder / f"{datetime.fromtimestamp(now, vienna):%Y%m%d}" / stamped(now, vienna)
             path.parent.mkdir(exist_ok=True)
-            (tmp_path / "draft").write_bytes(noisy(sky, len(written)))
+            (tmp_path / "draft").write_bytes(cloudless(now))
             os.utime(tmp_path / "draft", (now, now))
             (tmp_path / "draft").replace(path)
             written.append(path.name)

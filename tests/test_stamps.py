@@ -2,27 +2,24 @@
 
 import time
 from datetime import UTC, datetime, timedelta, timezone
-from itertools import count
 from zoneinfo import ZoneInfo
 
 import pytest
-from live import picture
-from nights import noisy
+from live import cloudless, picture
 from stepped import NOON, safe_from, stamped
 
 from nephoscope import Analyzer
-from nephoscope.pictures.rendered import render_sky
+from nephoscope.station import clocks
 
 pytest_plugins = ["stepped"]
 
 HOUR = 3600
 CHINA, VIENNA = timezone(timedelta(hours=8)), ZoneInfo("Europe/Vienna")
 CLOCKS_GO_BACK = datetime(2026, 10, 25, 1, tzinfo=UTC).timestamp()
-CLEAR, _seeds = render_sky(0, 2, 256).image, count()
 
 
 def clear(_=None):
-    return noisy(CLEAR, next(_seeds), 1)
+    return cloudless(clocks.wall())
 
 
 @pytest.fixture(autouse=True)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from nephoscope.geometry.circle import Region
 from nephoscope.products.scene import Scene
 
 #: Seconds. The real runs of four cameras, a cloudless morning among them, show a change within 5
@@ -18,7 +19,7 @@ FROZEN_SECONDS = 900
 #: The picture is averaged to this many cells each way, which takes most of its noise away.
 CELLS = 32
 #: How far neighbouring cells change the same way, from -1 to 1. A frame of those cameras with fresh
-#: noise stays under 0.1, and their real frames five minutes apart reach 0.17 to 0.73.
+#: noise stays under 0.1, and their real frames five minutes apart reach 0.19 or more.
 TOGETHER = 0.15
 #: Over n cells, chance gives about 0.6 over the root of n. This is four times that.
 _OVER_CHANCE = 2.5
@@ -30,7 +31,7 @@ _BURNT = 235
 #: A loop of up to this many pictures is known for one. Each costs a millisecond a frame.
 _REMEMBERED = 16
 
-#: (CELLS, CELLS, 3): mean grey levels; NaN where there is no sky.
+#: (4, CELLS, CELLS): the mean levels of red, green and blue, and the share that is sky.
 View = NDArray[np.float32]
 
 
@@ -50,18 +51,20 @@ class SeenViews:
 
 
 def view_of(scene: Scene) -> View:
-    """The sky of a scene that has a mask, in cells."""
+    """A scene that has a mask, in cells."""
     assert scene.mask is not None
-    *colours, sky = (
-        Image.fromarray(layer.astype(np.float32)).resize((CELLS, CELLS), Image.Resampling.BOX)
-        for layer in (*np.moveaxis(scene.pixels, 2, 0), scene.mask > 0)
+    layers = np.dstack([scene.pixels, scene.mask > 0]).astype(np.float32)
+    cells = (
+        Image.fromarray(layer).resize((CELLS, CELLS), Image.Resampling.BOX)
+        for layer in np.moveaxis(layers, 2, 0)
     )
-    return np.where(np.atleast_3d(sky) == 1, np.dstack(colours), np.float32("nan"))
+    return np.array([np.asarray(each) for each in cells])
 
 
 def has_changed(before: View, after: View) -> bool:
-    """Whether two views differ by more than noise, brightness, a slight shift and some text."""
-    change = np.dstack([_unexplained(before[..., c], after[..., c]) for c in range(3)])
+    """Whether two skies differ by more than noise, brightness, a slight shift and some text."""
+    sky = (before[3] == 1) & (after[3] == 1)
+    change = np.dstack([_unexplained(before[c], after[c], sky) for c in range(3)])
     signs = (change / _SLIGHT).clip(-1, 1)
     # Diagonal neighbours share no row or column, along which a sensor's noise may run.
     products = signs[1:, 1:] * signs[:-1, :-1]
@@ -71,14 +74,21 @@ def has_changed(before: View, after: View) -> bool:
     return bool(np.nanmedian(np.abs(change)) > (_SLIGHT if is_together else _PLAIN))
 
 
-def _unexplained(before: View, after: View) -> View:
-    """What is left of one colour of `after`, once `before` is toned and shifted to fit it."""
-    terms = np.dstack([*((before / 128 - 1) ** power for power in range(3)), *np.gradient(before)])
-    usable = fitted = np.isfinite(terms).all(2) & (np.maximum(before, after) < _BURNT)
-    left = np.full_like(after, np.nan)
-    # Fitted again without the worst cells, so that a printed time doesn't bend the fit.
-    for _ in range(2 if usable.any() else 0):
-        weights = np.linalg.lstsq(terms[fitted], after[fitted])[0]
-        left[usable] = after[usable] - terms[usable] @ weights
-        fitted = np.abs(left) <= 4 * np.median(np.abs(left[usable]))
-    return left
+def _unexplained(before: View, after: View, sky: Region) -> View:
+    """What is left of one colour of the sky, once `before` is shifted and toned to fit `after`."""
+    tones = [(before / 128 - 1) ** power for power in range(3)]
+    unburnt = np.maximum(before, after) < _BURNT
+    if not (sky := sky & unburnt).any():
+        return np.full_like(after, np.nan)
+    # The horizon shifts with a shaken picture, and not with the sky's light, so it is fitted too.
+    left = _less_fit(after, np.dstack([*tones, *np.gradient(before)]), unburnt)
+    return np.where(sky, _less_fit(left, np.dstack(tones), sky), np.nan)
+
+
+def _less_fit(levels: View, terms: View, where: Region) -> View:
+    """Fitted again without the worst cells, so that a printed time doesn't bend the fit."""
+    fitted = where
+    for _ in range(2):
+        left = levels - terms @ np.linalg.lstsq(terms[fitted], levels[fitted])[0]
+        fitted = where & (np.abs(left) <= 4 * np.quantile(np.abs(left[where]), 0.75))
+    return np.asarray(left)
