@@ -83,7 +83,10 @@ def test_it_is_drawn_and_published(tmp_path):
             tab.goto(f"http://127.0.0.1:{live.port}/")
             tab.wait_for_selector("#chart .legend >> text=Chance of sun")
             tab.wait_for_selector("dd.motion")
-            assert tab.locator("dd.outlook").count() == 4 and tab.locator("dd.region").count() == 2
+            covers = tab.locator(".outlook tr:has-text('Cover') td").all_inner_texts()
+            expected = [100 * last[f"cloud_cover_{lead}min"] for lead in LEADS.split(",")]
+            assert [int(each[:-1]) for each in covers] == pytest.approx(expected, abs=0.51)
+            assert tab.locator("dd.region").count() == 2
 
 
 def test_a_forecast_never_makes_it_safe(tmp_path):

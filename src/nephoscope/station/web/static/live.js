@@ -43,7 +43,7 @@ async function refreshHealth() {
 }
 
 export function followStation() {
-  const view = new View();
+  const view = new View({ marked: true });
   let shown;
   find("#live").append(view.element);
   repeat(refreshHealth, () => health || showSilence());
