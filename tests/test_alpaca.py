@@ -5,17 +5,24 @@ import pytest
 from alpaca import exceptions, management
 from alpaca.observingconditions import ObservingConditions
 from alpaca.safetymonitor import SafetyMonitor
-from live import picture, station
+from live import SKIPPING, picture, station
 from support import eventually
 
 
 @pytest.fixture(scope="module")
 def live(tmp_path_factory):
-    with station(tmp_path_factory.mktemp("alpaca"), "--max-age", 4) as running:
+    with station(tmp_path_factory.mktemp("alpaca")) as running:
         yield running
 
 
-def test_ascoms_client_reads_both_devices(live):
+@pytest.fixture
+def just_started(tmp_path):
+    with station(tmp_path, program=SKIPPING, cwd=tmp_path) as running:
+        yield running
+
+
+def test_ascoms_client_reads_both_devices(just_started):
+    live = just_started
     address = f"127.0.0.1:{live.port}"
     listed = {(d["DeviceType"], d["DeviceNumber"]) for d in management.configureddevices(address)}
     assert listed == {("SafetyMonitor", 0), ("ObservingConditions", 0)}
@@ -34,7 +41,7 @@ def test_ascoms_client_reads_both_devices(live):
     assert (weather.CloudCover, monitor.IsSafe) == (pytest.approx(100 * cover), False)
     live.send("b.jpg", picture())
     assert monitor.IsSafe is True
-    assert 0 <= weather.TimeSinceLastUpdate("CloudCover") < 4
+    assert 0 <= weather.TimeSinceLastUpdate("CloudCover") < 180
     assert "camera" in weather.SensorDescription("CloudCover")
     assert [each["Name"] for each in monitor.DeviceState] == ["IsSafe", "TimeStamp"]
     with pytest.raises(exceptions.NotImplementedException):
@@ -44,7 +51,8 @@ def test_ascoms_client_reads_both_devices(live):
     )
     assert period.json()["ErrorNumber"] == 0x401
 
-    eventually(lambda: not monitor.IsSafe)
+    live.skip_to(180)
+    assert monitor.IsSafe is False
     with pytest.raises(exceptions.ValueNotSetException):
         _ = weather.CloudCover
 
@@ -79,7 +87,11 @@ def test_each_client_has_its_own_connection_and_a_forms_case_counts(live):
 
 
 def test_discovery_answers_on_loopback(live):
-    with socket.socket(type=socket.SOCK_DGRAM) as asker:
-        asker.settimeout(10)
-        asker.sendto(b"alpacadiscovery1", ("127.0.0.1", 32227))
-        assert json.loads(asker.recv(100)) == {"AlpacaPort": live.port}
+    def answer():
+        with socket.socket(type=socket.SOCK_DGRAM) as asker:
+            asker.settimeout(60)
+            asker.sendto(b"alpacadiscovery1", ("127.0.0.1", 32227))
+            return json.loads(asker.recv(100))
+
+    # Any other station on this computer shares the port, and gets some of the questions.
+    eventually(lambda: answer() == {"AlpacaPort": live.port})

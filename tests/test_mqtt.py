@@ -9,13 +9,13 @@ from support import eventually, free_port, needs
 
 def test_home_assistant_hears_it_through_a_broker_restart_and_its_death(tmp_path):
     port, log = free_port(), tmp_path / "log"
-    arguments = "--mqtt", f"mqtt://sky@127.0.0.1:{port}", "--max-age", 20
+    arguments = "--mqtt", f"mqtt://sky@127.0.0.1:{port}", "--max-age", 200
     secret = os.environ | {"NEPHOSCOPE_MQTT_PASSWORD": "hunter2"}
     with log.open("w") as file, station(tmp_path, *arguments, env=secret, stderr=file) as live:
         with broker(tmp_path, port) as heard:
             eventually(lambda: heard.get("availability") == "online" and "safe/config" in heard)
             config = json.loads(heard["cloud_cover/config"])
-            assert (config["expire_after"], config["unit_of_measurement"]) == (20, "%")
+            assert (config["expire_after"], config["unit_of_measurement"]) == (200, "%")
             assert config["unique_id"] and config["device"]["identifiers"]
             live.send("a.jpg", picture())
             eventually(lambda: json.loads(heard.get("state", "{}")).get("safe"))

@@ -1,17 +1,24 @@
 import io
+import json
 import os
 import shutil
+import signal
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import onnx
 import pytest
-from live import picture, station
+from live import SKIPPING, picture, station
 from PIL import Image, ImageDraw
 from stepped import stamped
 from support import eventually, run
 
+from nephoscope.inference.card import CARD_KEY
+from nephoscope.inference.model import WEATHER_NAME, model_path
 from nephoscope.pictures.overlay import encoded
+
+pytest_plugins = ["stepped"]
 
 
 @pytest.fixture(scope="module")
@@ -40,53 +47,78 @@ def test_history_survives_a_kill_and_exports_analyzes_rows(tmp_path):
 
 def test_a_frozen_camera_goes_unsafe_though_its_clock_runs(tmp_path):
     frozen = Image.open(io.BytesIO(picture()))
-    with station(tmp_path, "--max-age", 3, watch="frames/latest.jpg") as live:
-        deadline, verdicts = time.monotonic() + 5, []
-        while time.monotonic() < deadline:
-            stamped = frozen.copy()
-            ImageDraw.Draw(stamped).text((2, 2), str(time.time()))
+    with station(tmp_path, watch="frames/latest.jpg", program=SKIPPING, cwd=tmp_path) as live:
+        verdicts = []
+        for seconds in range(0, 241, 60):
+            live.skip_to(seconds)
+            printed = frozen.copy()
+            ImageDraw.Draw(printed).text((2, 2), str(seconds))
             (live.folder / "latest.jpg").unlink(missing_ok=True)
-            verdicts.append(live.send("latest.jpg", encoded(stamped, "JPEG", quality=92)))
+            verdicts.append(live.send("latest.jpg", encoded(printed, "JPEG", quality=92)))
         assert verdicts[0]["safe"]
         assert "no new picture" in verdicts[-1]["reason"] and "repeats" in verdicts[-1]["reason"]
         assert live.http.get("/api/health").json()["status"] == "degraded"
         assert live.send("latest.jpg", picture())["safe"]
 
 
-def test_a_half_written_frame_is_waited_for_and_byproducts_are_skipped(live):
-    before, whole = len(live.history()), picture(0.5)
-    (live.folder / "thumbnails").mkdir()
+def test_a_model_that_takes_weather_readings_says_that_it_gets_none(tmp_path):
+    model = onnx.load(model_path("bundled"))
+    card = next(each for each in model.metadata_props if each.key == CARD_KEY)
+    card.value = json.dumps(json.loads(card.value) | {"weather": [{"name": "humidity"}]})
+    readings = onnx.helper.make_tensor_value_info(WEATHER_NAME, onnx.TensorProto.FLOAT, [1, 1])
+    model.graph.input.append(readings)
+    onnx.save(model, path := tmp_path / "fused.onnx")
+    with (
+        (tmp_path / "log").open("w") as log,
+        station(tmp_path, "--model", path, stderr=log) as live,
+    ):
+        rows = (
+            live.send("a.jpg", picture()),
+            live.http.post("/api/analyze", content=picture()).json(),
+        )
+    assert [row["detail"] for row in rows] == ["no weather reading of humidity"] * 2
+    assert "readings of humidity. A station has none" in (tmp_path / "log").read_text()
+
+
+def test_a_half_written_frame_is_waited_for_and_byproducts_are_skipped(stepped):
+    station, whole = stepped(), picture(0.5)
     for name in ("thumbnails/a.jpg", "keogram-1.jpg", "Startrails.jpg", ".a.jpg"):
-        (live.folder / name).write_bytes(whole)
-    (live.folder / "slow.jpg").write_bytes(whole[:5000])
-    time.sleep(1)
-    assert len(live.history()) == before
-    assert live.send("slow.jpg", whole)["status"] == "ok"
-    eventually(lambda: len(live.history()) == before + 1)
+        station.write(whole, name)
+    station.send(whole[:5000], "slow.jpg")
+    station.wait(9)
+    station.look()
+    assert station.rows() == []
+    station.send(whole, "slow.jpg")
+    assert [row["status"] for row in station.rows()] == ["ok"]
+
+
+def test_the_mask_has_the_frames_size(live):
+    live.send("masked.jpg", picture(0.5))
     assert Image.open(io.BytesIO(live.http.get("/api/latest/mask.png").content)).size == (320, 320)
 
 
-def test_a_frame_that_stays_broken_is_unsafe(live):
-    assert live.send("good.jpg", picture())["safe"]
-    latest = live.send("broken.jpg", picture()[:3000])
-    assert (latest["status"], latest["safe"]) == ("unreadable", False)
+def test_a_frame_that_stays_broken_is_unsafe(stepped):
+    station = stepped(settle=0)
+    assert station.send(picture()) is None
+    station.send(picture()[:3000])
+    station.wait(10)
+    assert "can't be read" in station.look()
+    assert station.rows()[-1]["status"] == "unreadable"
+    assert station.station.status().why_not_current == "the newest frame can't be read"
 
 
 def test_a_folder_made_again_is_still_watched(live):
     shutil.rmtree(live.folder)
     live.folder.mkdir()
-    time.sleep(1.5)
     assert live.send("again.jpg", picture())["status"] == "ok"
 
 
 def test_a_name_that_is_not_utf8_costs_no_frame(live):
-    before = len(live.history())
     for name in (b"one.jpg", b"caf\xe9.jpg", b"two.jpg"):
         (live.folder / os.fsdecode(name)).write_bytes(picture())
-    eventually(lambda: len(live.history()) == before + 3)
-    assert any(row["path"].endswith("caf\\xe9.jpg") for row in live.history())
+    eventually(lambda: {"one.jpg", "caf\\xe9.jpg", "two.jpg"} <= set(live.names()))
     assert live.send("three.jpg", picture())["safe"]
-    assert live.http.get("/api/health").json()["faults"] == []
+    eventually(lambda: live.http.get("/api/health").json()["faults"] == [])
 
 
 def test_a_share_that_sends_no_events_needs_no_setting(tmp_path):
@@ -108,7 +140,7 @@ def test_the_schema_of_a_row_follows_the_declared_columns(live):
 
 def test_uploads_are_answered_and_forgotten(live, analyzer):
     latest, frame = live.send("cloudy.jpg", picture(1)), picture()
-    eventually(lambda: live.history()[-1]["path"].endswith("cloudy.jpg"))
+    eventually(lambda: "cloudy.jpg" in live.names())
     rows = live.history()
     for body in ({"content": frame}, {"files": {"file": ("a.jpg", frame)}}):
         row = live.http.post("/api/analyze", **body).json()
@@ -123,7 +155,8 @@ def test_uploads_are_capped_and_name_no_path(live):
     assert status(content=bytes(21 << 20)) == 413
     assert status(content=iter([bytes(1 << 20)] * 21)) == 413
     assert status(content=encoded(Image.new("1", (5000, 5000)), "PNG")) == 422
-    assert status(content=str(live.folder / "cloudy.jpg")) == 422
+    (path := live.folder.with_name("private.jpg")).write_bytes(picture())
+    assert status(content=str(path)) == 422
     assert live.http.get("/api/latest", headers={"Host": "sky.example"}).status_code == 403
 
 
@@ -137,7 +170,7 @@ def test_a_crowd_gets_results_or_busy_while_health_answers(live):
 
 
 def test_what_cannot_work_is_refused_at_start(tmp_path, types_only):
-    watch = "serve", "--watch", tmp_path
+    watch, handler = ("serve", "--watch", tmp_path), signal.getsignal(signal.SIGTERM)
     assert "no mask" in run(*watch, "--model", types_only, status=2).err
     assert "fraction" in run(*watch, "--max-cover", 30, status=2).err
     assert (
@@ -148,5 +181,6 @@ def test_what_cannot_work_is_refused_at_start(tmp_path, types_only):
     for option in ("--watch", "--webhook"):
         refusal = run(*watch, option, "ftp://me:hunter2@127.0.0.1/", status=2).err
         assert "http://" in refusal and "hunter2" not in refusal
+    assert signal.getsignal(signal.SIGTERM) == handler
     refusal = run(*watch, "--mqtt", "mqtt://me:hunter2@127.0.0.1", status=2).err
     assert "NEPHOSCOPE_MQTT_PASSWORD" in refusal and "hunter2" not in refusal

@@ -36,8 +36,10 @@ def serving(answer):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         Thread(target=server.serve_forever, daemon=True).start()
-        yield f"127.0.0.1:{server.server_port}"
-        server.shutdown()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def faults(live):
@@ -96,7 +98,7 @@ def test_each_change_is_posted_in_order_with_retries_and_never_holds_up_the_verd
     def receiver(request):
         if not answering.is_set():
             hung.set()
-            answering.wait()
+            answering.wait(90)
         if refusals:
             return refusals.pop(), {}, b""
         heard.append(json.loads(request.body))

@@ -10,6 +10,7 @@ import httpx
 from nephoscope.errors import NephoscopeError
 from nephoscope.version import __version__
 
+#: Of silence from a camera or a webhook. It is under the usual pause between snapshots.
 TIMEOUT_SECONDS = 10
 
 logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each whole address
@@ -17,6 +18,8 @@ logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each whole addre
 
 @dataclass(frozen=True)
 class Address:
+    """Of a camera or a webhook. As text, it is only its scheme, host and port."""
+
     url: httpx.URL = field(repr=False)
 
     @classmethod

@@ -10,7 +10,9 @@ from nephoscope.station.station import Station, Status
 from nephoscope.station.worker import Worker
 
 STOPPED = Objection("stopped", "the station is not running")
+#: The most that a verdict which changes with no frame is told late.
 TICK_SECONDS = 0.2
+#: Between looks at the disk, and tries to write what a full one refused.
 CHORE_SECONDS = 10
 
 #: Hears the status several times a second, and must not wait for anything.
@@ -39,6 +41,7 @@ class Announcer(Worker):
             self.station.recorder.add_changes()
 
     def announce(self, status: Status) -> None:
+        """Pass `status` on, and write it down if it is of a new kind."""
         for listener in self.listeners:
             listener(status)
         kind = status.objection.kind if status.objection else SAFE

@@ -14,6 +14,8 @@ _USUAL_DELAY = 150
 
 
 class Stamp(NamedTuple):
+    """A frame's own time."""
+
     #: Since 1970. With no zone, as if the camera's clock showed UTC.
     seconds: float
     zoned: bool

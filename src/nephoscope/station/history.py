@@ -26,6 +26,8 @@ _JUDGED = "row, received, safe, reason"
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
+    """A row, with when it was `received` and `taken`, and the hashes that tell its file."""
+
     row: Row
     received: float
     taken: float
@@ -56,6 +58,7 @@ class Change(NamedTuple):
 
 
 def iso_time(seconds: float) -> str:
+    """Seconds since 1970 as ISO 8601, in UTC."""
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
 
 
@@ -145,6 +148,7 @@ class History:
                 self._query("UPDATE frames SET row = ? WHERE id = ?", _text(row | cells), row_id)
 
     def move(self, row_id: int, taken: float) -> None:
+        """Put a row elsewhere on the time line."""
         self._query("UPDATE frames SET taken = ? WHERE id = ?", taken, row_id)
 
     def sightings(self, path: str, most: int) -> list[Sighting]:
@@ -205,6 +209,7 @@ class History:
         return first, last
 
     def add_change(self, change: Change) -> None:
+        """Past `keep` changes, the oldest are deleted."""
         with self._lock, self._db:
             added = self._db.execute("INSERT INTO verdicts VALUES (NULL, ?, ?, ?)", change)
             self._db.execute("DELETE FROM verdicts WHERE id <= ? - ?", (added.lastrowid, self.keep))
@@ -238,4 +243,5 @@ class History:
         return found[0][0] if found else None
 
     def set_turn(self, camera: str, degrees: float | None) -> None:
+        """None says that the camera fits the profile of that name again."""
         self._query("REPLACE INTO turns VALUES (?, ?)", camera, degrees)

@@ -53,6 +53,7 @@ _VERSION_2 = (
 
 
 def short_hash(content: bytes) -> int:
+    """A signed 64-bit number, as SQLite stores them. It is kept, so it must not change."""
     return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest(), signed=True)
 
 

@@ -8,14 +8,23 @@ from nephoscope.sky.cover import OPEN_ROOF
 
 #: A little over a year of one frame a minute.
 KEPT_ROWS = 550_000
-#: Between the snapshots of a camera's address.
+#: Between the snapshots of a camera's address: a dozen tries before the default `max_age` is up.
 POLL_SECONDS = 15
 
 
 @dataclass(frozen=True)
 class Limits:
+    """What the sky must keep to for the station to be safe.
+
+    Examples:
+        >>> at_night_only = Limits(max_cover=0.2, settle=600, max_sun_elevation=-12)
+    """
+
+    #: Cloud cover, from 0 to 1, that the sky must be under.
     max_cover: float = OPEN_ROOF
+    #: Seconds for which a picture counts: three of an all-sky camera's usual minute-long frames.
     max_age: float = 180
+    #: Seconds for which all must have been well, so that a passing gap doesn't open the roof.
     settle: float = 300
     #: Degrees; -12 is nautical dusk. None lets the roof open by day.
     max_sun_elevation: float | None = None

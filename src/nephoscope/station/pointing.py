@@ -15,6 +15,7 @@ SUN_SHOWS = 5
 
 
 def turned_words(degrees: float) -> str:
+    """For a reason, a fault or a detail."""
     return f"the camera has been turned by {degrees:.1f} degrees, or its clock is wrong"
 
 

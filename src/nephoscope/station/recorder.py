@@ -13,7 +13,8 @@ from nephoscope.station.history import Change, History, Record, Sighting
 from nephoscope.station.history_file import is_dated
 from nephoscope.station.safety.verdict import LONG_AGO
 
-#: Free bytes under which the disk is reported, while there is still time to act.
+#: Free bytes under which the disk is reported, while there is still time to act: it is a month's
+#: rows at a frame a minute.
 LOW_DISK = 50 << 20
 #: Rows of one name that are looked through: an hour that came twice, or a few cameras.
 _NAMESAKES = 8
@@ -111,6 +112,7 @@ class Recorder:
             self._failed(error)
 
     def check_disk(self) -> None:
+        """Report a disk that is nearly full, or gone."""
         try:
             low = shutil.disk_usage(self.history.folder).free < LOW_DISK
         except OSError as error:

@@ -1,26 +1,27 @@
 """Starting and stopping a station's parts."""
 
-import ctypes
 import ipaddress
 import logging
 import signal
 import socket
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from nephoscope.errors import NephoscopeError
+from nephoscope.inference.model import Model
 from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.pipeline.columns import is_forecast
 from nephoscope.profiles.camera import Camera
 from nephoscope.station.addresses import Address
 from nephoscope.station.announcer import Announcer
-from nephoscope.station.feed.snapshot import Snapshots
+from nephoscope.station.feed.snapshot import Poller
 from nephoscope.station.feed.watcher import Watcher
 from nephoscope.station.forecast.follower import NO_TIME
 from nephoscope.station.history import History
 from nephoscope.station.limits import Limits
+from nephoscope.station.memory import return_large_blocks
 from nephoscope.station.protocols.alpaca import discovery
 from nephoscope.station.protocols.mqtt import Broker, Publisher
 from nephoscope.station.protocols.webhook import Webhook
@@ -28,13 +29,13 @@ from nephoscope.station.station import Station
 from nephoscope.station.web.app import build_app
 from nephoscope.web.serving import reserve, run_until_stopped
 
-_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
-
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Watch:
+    """A camera to follow, and who is to hear of it: the options of `serve --watch`."""
+
     target: Path | Address
     state: Path
     keep: int
@@ -45,11 +46,15 @@ class Watch:
     poll: float | None = None
 
 
-def _return_large_blocks() -> None:
-    """glibc would keep the memory of each thread's largest frame, for months."""
-    with suppress(OSError, AttributeError, TypeError):
-        for option, value in ((_M_MMAP_THRESHOLD, 256 << 10), (_M_ARENA_MAX, 1)):
-            ctypes.CDLL(None).mallopt(option, value)
+def _check_model(model: Model) -> None:
+    if "mask" not in model.outputs:
+        raise NephoscopeError(f"{model.name} gives no mask, and a station needs cover.")
+    if names := ", ".join(each.name for each in model.card.weather):
+        log.warning(
+            "This model also takes readings of %s. A station has none, so it judges by the "
+            "picture alone, and each row's detail says so.",
+            names,
+        )
 
 
 def _check_profile(camera: Camera | None, limits: Limits) -> None:
@@ -66,27 +71,28 @@ def _check_profile(camera: Camera | None, limits: Limits) -> None:
         )
 
 
-def _start_station(
-    stack: ExitStack, analyzer: Analyzer, watch: Watch, listener: socket.socket
-) -> Station:
+def _open_station(stack: ExitStack, analyzer: Analyzer, watch: Watch) -> Station:
     _check_profile(analyzer.camera, watch.limits)
     regions = list(analyzer.camera.regions) if analyzer.camera else []
     forecasts = list(filter(is_forecast, analyzer.columns))
     history = History(watch.state, analyzer.model.card.classes, watch.keep, regions, forecasts)
-    station = Station(analyzer, stack.enter_context(closing(history)), watch.limits)
+    return Station(analyzer, stack.enter_context(closing(history)), watch.limits)
+
+
+def _start_parts(stack: ExitStack, station: Station, watch: Watch, listener: socket.socket) -> None:
     if station.follower:
         stack.enter_context(station.follower)
     protocols: list[Publisher | Webhook] = []
     if watch.broker:
         protocols.append(Publisher(watch.broker, station))
     if watch.webhook:
-        protocols.append(Webhook(watch.webhook, station.faults, history.station_id))
+        protocols.append(Webhook(watch.webhook, station.faults, station.history.station_id))
     for protocol in protocols:
         stack.enter_context(protocol)
     # Before the feed, which may take a while to list years of frames, and is the first to stop.
     stack.enter_context(Announcer(station, [protocol.hear for protocol in protocols]))
     if isinstance(watch.target, Address):
-        stack.enter_context(Snapshots(watch.target, station, watch.poll))
+        stack.enter_context(Poller(watch.target, station, watch.poll))
     else:
         stack.enter_context(Watcher(watch.target, station))
     if station.follower and isinstance(watch.target, Path) and station.follower.lacks_times:
@@ -95,20 +101,21 @@ def _start_station(
         stack.enter_context(discovery(listener))
     except (OSError, ValueError) as error:
         log.warning("Alpaca discovery is off (%s). Give clients the address.", error)
-    return station
 
 
 def serve(
     analyzer: Analyzer, host: str, port: int, watch: Watch | None, say: Callable[[str], None]
 ) -> None:
-    """Runs until Ctrl-C or SIGTERM."""
-    if "mask" not in analyzer.model.outputs:
-        raise NephoscopeError(f"{analyzer.model.name} gives no mask, and a station needs cover.")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    _return_large_blocks()
+    """Runs until Ctrl-C or SIGTERM. With no `watch` it takes only uploads; `say` tells the user."""
+    _check_model(analyzer.model)
     with ExitStack() as stack:
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        stack.callback(signal.signal, signal.SIGTERM, before)
         listener = stack.enter_context(reserve(host, port))
-        station = _start_station(stack, analyzer, watch, listener) if watch else None
+        station = _open_station(stack, analyzer, watch) if watch else None
+        return_large_blocks()  # it can't be undone, so only after the refusals
+        if station and watch:
+            _start_parts(stack, station, watch, listener)
         address, port = listener.getsockname()[:2]
         app = build_app(analyzer, station, ipaddress.ip_address(address).is_loopback)
         url = f"http://{f'[{host}]' if ':' in host else host}:{port}/"

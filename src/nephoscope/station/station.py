@@ -22,6 +22,7 @@ from nephoscope.station.frame_times import Stamp, stamp_of
 from nephoscope.station.history import History, Record
 from nephoscope.station.history_file import is_dated, short_hash
 from nephoscope.station.limits import Limits
+from nephoscope.station.memory import FULL_SIZE
 from nephoscope.station.pointing import Pointing
 from nephoscope.station.recorder import Arrival, Recorder
 from nephoscope.station.safety.daylight import sun_elevation
@@ -30,16 +31,21 @@ from nephoscope.station.safety.stamps import Stamps, Timing
 from nephoscope.station.safety.usual_view import USUAL_FRAMES
 from nephoscope.station.safety.verdict import LONG_AGO, Judgement, Objection, Verdict
 
-#: After this long with no usual view, a restart accepts the new one.
+#: After this long with no usual view, a restart accepts the new one: the camera was
+#: probably moved. It is long enough to outlast a weekend's cloud.
 USUAL_SECONDS = 3 * 86400
 OLD_PICTURE = Objection("repeat", "the camera repeats an old picture")
 REPEATS = "the camera repeats the same one"
 # Within this long, a file whose time changes again is only being closed.
 _CLOSING_SECONDS = 2
+# Pictures that are known again if the camera repeats them: a day's, at one every 20 seconds.
+_KNOWN_PICTURES = 4096
 
 
 @dataclass(frozen=True)
 class Latest:
+    """The newest frame."""
+
     #: Rises with each frame.
     number: int
     sky: Observation
@@ -52,6 +58,8 @@ class Latest:
 
 @dataclass(frozen=True)
 class Status:
+    """The newest frame and the verdict, at one moment."""
+
     latest: Latest | None
     #: Seconds since its picture was taken; None if it was there before the start.
     age: float | None
@@ -68,10 +76,15 @@ class Status:
 
     @property
     def why_not_current(self) -> str:
-        return self.staleness.text if self.staleness else "the newest frame shows no sky"
+        """Words for why `current` is None."""
+        if self.staleness:
+            return self.staleness.text
+        is_broken = self.latest and self.latest.sky.status == "unreadable"
+        return "the newest frame " + ("can't be read" if is_broken else "shows no sky")
 
     @property
     def reason(self) -> str | None:
+        """Why it is unsafe; None if it is safe."""
         return self.objection.text if self.objection else None
 
 
@@ -105,7 +118,7 @@ class Station:
         self._last_written = -math.inf
         #: On the steady clock.
         self.started = clocks.steady()
-        self._pictures: LRUCache[int, bool] = LRUCache(4096)
+        self._pictures: LRUCache[int, bool] = LRUCache(_KNOWN_PICTURES)
         makers = analyzer.model.name, analyzer.camera.name if analyzer.camera else None
         self._pointing = Pointing(makers[1], history, self.faults)
         for row in history.usual_views(2 * USUAL_FRAMES, clocks.wall() - USUAL_SECONDS):
@@ -130,6 +143,7 @@ class Station:
         self.changed.set()
 
     def status(self) -> Status:
+        """As of now: it settles, and goes stale, with no new frame."""
         with self._lock:
             now, verdict = clocks.steady(), self._verdict
             objection = self._sun_objection() or verdict.objection(now)
@@ -165,8 +179,9 @@ class Station:
         rewritten = not (arrival.is_copy or is_dated(arrival.path) or self.recorder.knows(arrival))
         if known and not (newest and (at_start or rewritten)):
             return True
-        sky, scene = self.analyzer.look(self._decoded(content), arrival.path)
-        scene = scene and replace(scene, frame=_lightened(scene.frame))
+        with FULL_SIZE:
+            sky, scene = self.analyzer.look(self._decoded(content), arrival.path)
+            scene = scene and replace(scene, frame=_lightened(scene.frame))
         with self.follower.lock if self.follower else nullcontext():
             return self._take(arrival, sky, scene, digest, newest, known)
 

@@ -4,6 +4,7 @@ from threading import Event, Thread
 
 from nephoscope.station.faults import Faults
 
+#: After an error. Soon beside `max_age`, but no busy loop.
 RETRY_SECONDS = 2
 #: A thread that hangs on a dead share or server must not keep the station from stopping.
 STOP_SECONDS = 5
@@ -19,6 +20,7 @@ class Worker:
         self._thread = Thread(target=self._run, name=task, daemon=True)
 
     def step(self) -> None:
+        """One round of the work. With nothing to do, it waits a moment."""
         raise NotImplementedError
 
     def __enter__(self) -> None:

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nephoscope.errors import NephoscopeError
 
+#: A quarter of the 1,024 files that a process may usually have open. A browser takes six.
 MAX_CONNECTIONS = 256
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:",

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 
 class Found(NamedTuple):
+    """A file that waits for its turn."""
+
     path: Path
     #: Seconds since 1970, by its name or else its file: only to put it in order.
     rank: float

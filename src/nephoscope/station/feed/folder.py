@@ -25,9 +25,11 @@ from nephoscope.station.faults import Faults
 from nephoscope.station.safety.verdict import LONG_AGO
 from nephoscope.station.worker import Worker
 
-#: Seconds between looks at one file, at the folders in use, and at a whole tree.
+#: Seconds between looks at one file, at the folders in use, and at a whole tree. The first
+#: must catch a file between two writes; the others are small beside `max_age`.
 FILE_SECONDS, BUSY_SECONDS, TREE_SECONDS = 0.1, 2, 10
-#: A folder is in use for this long after a frame was written in or below it.
+#: A folder is in use for this long after a frame was written in or below it: a day, with room
+#: for a night that starts later and a change of clocks.
 IN_USE_SECONDS = 26 * 3600
 
 #: Takes a new or changed frame, its status, and the earliest that it can have come.
@@ -69,6 +71,8 @@ def find_target(given: Path) -> Path:
 
 
 class Folder(Worker):
+    """Lists a tree, or looks at one file, and tells `sink` of each new or changed frame."""
+
     def __init__(self, target: Path, sink: Sink, faults: Faults) -> None:
         super().__init__(faults, f"look at {target}")
         self.target, self.is_tree, self._sink = target, target.is_dir(), sink
@@ -200,6 +204,8 @@ class Folder(Worker):
 
 
 class ChangeEvents(Worker):
+    """Passes the system's word of changes in a tree on to its `Folder`."""
+
     def __init__(self, folder: Folder) -> None:
         super().__init__(folder.faults, "hear of new frames")
         self.folder = folder

@@ -22,7 +22,9 @@ PASSWORD_VARIABLE = "NEPHOSCOPE_WATCH_PASSWORD"
 MAX_BYTES, MAX_SECONDS = 64 << 20, 60
 
 
-class Snapshots(Worker):
+class Poller(Worker):
+    """Asks a camera for its picture again and again, and hands each to the station."""
+
     def __init__(self, address: Address, station: Station, interval: float | None) -> None:
         """`interval` is the seconds from one request to the next."""
         interval = interval or min(POLL_SECONDS, station.limits.max_age / 4)

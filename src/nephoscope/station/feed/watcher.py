@@ -42,6 +42,8 @@ class _Held:
 
 
 class Watcher(Worker):
+    """Hands the station the frames of `target`, a folder tree or one file."""
+
     def __init__(self, target: Path, station: Station) -> None:
         super().__init__(station.faults, "take frames")
         self.station, self.backlog = station, Backlog()

@@ -19,7 +19,8 @@ from nephoscope.station.forecast.snapshots import Place, Snapshots
 from nephoscope.station.history import History
 from nephoscope.station.worker import Worker
 
-#: Rows are made again once no late frame has come for this many seconds, or this many wait.
+#: Rows are made again once no late frame has come for this many seconds, or this many wait. Frames
+#: that are caught up with follow each other faster, so each stretch is made again only once.
 QUIET_SECONDS, MOST_WAITING = 0.3, 1000
 NO_TIME = (
     "no forecast is made, as the frames have no UTC time: give --timezone, and --time-format "

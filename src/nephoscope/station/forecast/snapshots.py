@@ -30,6 +30,8 @@ Place = tuple[float, str]
 
 
 class Kept(NamedTuple):
+    """One frame in the cache, with the id of its row in the history."""
+
     place: Place
     row: int | None
     #: None if it shares the forecast of the one before.
@@ -57,6 +59,7 @@ class Snapshots:
         self._db.close()
 
     def add(self, place: Place, row: int | None, snapshot: Snapshot) -> None:
+        """Of the frames in one slot, only the first keeps its content."""
         values = *place, self._maker, row, _packed(snapshot)
         self._db.execute(
             "INSERT INTO snapshots VALUES (?1, ?2, ?3, ?4, 0, ?5) "
@@ -70,6 +73,7 @@ class Snapshots:
         )
 
     def after(self, place: Place) -> Kept | None:
+        """The next frame in order, if there is one."""
         found = self._db.execute(
             "SELECT time, path, row, content FROM snapshots WHERE (time, path) > (?, ?) "
             "ORDER BY time, path LIMIT 1",
@@ -83,6 +87,7 @@ class Snapshots:
         return place
 
     def mark(self, start: float, end: float, outdated: bool) -> None:
+        """Say whether the rows from `start` to `end`, in seconds since 1970, are outdated."""
         self._db.execute(
             "UPDATE snapshots SET outdated = ?3 WHERE time BETWEEN ?1 AND ?2 AND outdated != ?3",
             (start, end, outdated),

@@ -24,7 +24,9 @@ from nephoscope.station.protocols.alpaca_devices import (
 from nephoscope.station.station import Station
 from nephoscope.version import __version__
 
+#: Alpaca fixes it.
 DISCOVERY_PORT = 32227
+#: A real form has three short fields.
 MAX_FORM_BYTES = 4096
 
 
@@ -42,6 +44,7 @@ async def _call(request: Request) -> Call:
 
 
 def alpaca_routes(station: Station) -> APIRouter:
+    """The management API, and both devices' members."""
     router = APIRouter(include_in_schema=False)
     devices = {kind.kind.lower(): kind(station) for kind in (ObservingConditions, SafetyMonitor)}
     transactions = count(1)

@@ -10,6 +10,7 @@ from cachetools import LRUCache
 from nephoscope.station.station import Station
 from nephoscope.version import __version__
 
+#: ASCOM's error numbers.
 NOT_IMPLEMENTED, INVALID_VALUE, NO_VALUE, NOT_CONNECTED, NO_ACTION = (
     0x400,
     0x401,
@@ -17,6 +18,7 @@ NOT_IMPLEMENTED, INVALID_VALUE, NO_VALUE, NOT_CONNECTED, NO_ACTION = (
     0x407,
     0x40C,
 )
+#: Whose connection is remembered: as many as the server has connections.
 MAX_CLIENTS = 256
 OTHER_SENSORS = (
     *("dewpoint", "humidity", "pressure", "rainrate", "skybrightness", "skyquality"),
@@ -25,6 +27,8 @@ OTHER_SENSORS = (
 
 
 class AlpacaError(Exception):
+    """Answered with HTTP 200, and its number in the body."""
+
     def __init__(self, number: int, message: str) -> None:
         super().__init__(message)
         self.number = number
@@ -57,6 +61,8 @@ class Call:
 
 
 class Device:
+    """The members that every ASCOM device has. `get` and `put` take their names in lower case."""
+
     kind: str
     interface_version: int
     description: str
@@ -117,6 +123,8 @@ class Device:
 
 
 class SafetyMonitor(Device):
+    """The verdict."""
+
     kind, interface_version = "SafetyMonitor", 3
     description = "Clear sky as a camera sees it. No rain sensor."
 
@@ -130,6 +138,8 @@ class SafetyMonitor(Device):
 
 
 class ObservingConditions(Device):
+    """Cloud cover, in percent."""
+
     kind, interface_version = "ObservingConditions", 2
     description = "Cloud cover from a sky camera"
 

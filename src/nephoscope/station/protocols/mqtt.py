@@ -26,6 +26,8 @@ _PORTS = {"mqtt": 1883, "mqtts": 8883}
 
 @dataclass(frozen=True)
 class Broker:
+    """Where to publish. Its password is in the environment."""
+
     host: str
     port: int
     tls: bool
@@ -50,6 +52,8 @@ class Broker:
 
 
 class Publisher:
+    """Connected, and connecting again, while it is entered."""
+
     def __init__(self, broker: Broker, station: Station) -> None:
         self.station, self.broker = station, broker
         self.node = f"nephoscope_{station.history.station_id[:8]}"

@@ -19,6 +19,7 @@ from nephoscope.station.worker import Worker
 FIRST_RETRY, LAST_RETRY = 1, 30
 #: A "safe" that has been held up for longer than this, and is no longer true, is dropped.
 HELD_UP_SECONDS = 2
+#: Changes kept while the receiver is away: four hours of them at the fastest default pace.
 MAX_WAITING = 100
 #: How long the last word may keep a station from stopping.
 FAREWELL_SECONDS = 3
@@ -37,6 +38,7 @@ class Webhook(Worker):
         self._pause = FIRST_RETRY
 
     def hear(self, status: Status) -> None:
+        """Queues a post if `status` is safe and the last was not, or the reverse."""
         if (safe := status.objection is None) == self._safe:
             return
         self._safe, sky = safe, status.current

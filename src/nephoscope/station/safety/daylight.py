@@ -17,7 +17,7 @@ DAY_EXPOSURE, DUSK_EXPOSURE = 0.005, 0.1
 #: The model's log odds of day, either way, that count as sure. No night of LenghuSky-8 with the
 #: sun 3 degrees down reaches it, moonlit and blue or not.
 SURE = 2
-#: Grey levels under which a sky's colour says nothing.
+#: Grey levels under which a sky's colour says nothing: a few levels of noise then span `BLUE`.
 DARK = 45
 #: Blue over red. Grey overcast stays under it on the cameras tried.
 BLUE = 1.15
@@ -53,6 +53,7 @@ def doubt_of_day(scene: Scene, daylight: bool | None, wall: float, gap: bool = F
         return "the picture looks like a night's"
     witnessed = sun is not None or (exposure or 1) <= DAY_EXPOSURE
     # In grey, nothing tells the sun from the moon.
+    # JPEG alone leaves a level or two between the channels.
     coloured = np.ptp(sky, axis=1).mean() > 2
     if not (witnessed or (daylight and coloured and odds > SURE)):
         return "the picture alone doesn't prove that it is day (a profile with the site would)"
@@ -74,4 +75,5 @@ def _shows_sun(scene: Scene) -> bool:
     share = spots.max(initial=0) / np.count_nonzero(scene.mask)
     # Some cameras clip far below white. So does the brightest part of an overcast.
     contrast = 1.3 if top >= BURNT * 255 else 2
+    # On a fisheye, a spot of these shares of the sky is from 3 to 57 degrees across.
     return bool(top > contrast * np.median(grey[scene.mask > 0]) and 0.0003 < share < 0.1)

@@ -15,11 +15,14 @@ from nephoscope.station.frame_times import (
 )
 from nephoscope.station.safety.verdict import Objection
 
-#: Seconds by which a camera's clock may be ahead of the station's.
+#: Seconds by which a camera's clock may be ahead of the station's. An unset clock drifts that
+#: far in weeks, and it is small beside `max_age`.
 AHEAD = 30
-#: With no zone, stamps may gain `AHEAD` on the station's clock within this many seconds.
+#: With no zone, stamps may gain `AHEAD` on the station's clock within this many seconds. That is
+#: 5%: far more than any clock drifts, and far less than an uploader gains as it catches up.
 GAIN_SECONDS = 600
-#: A clock that has been set must keep pace for this long before it is believed.
+#: A clock that has been set must keep pace for this long before it is believed: two of the usual
+#: minutes between frames.
 PROBATION = 120
 #: How fast two clocks may drift apart: 17 s a day, several times a cheap crystal's error.
 DRIFT = 2e-4
@@ -30,6 +33,8 @@ _GIVE_ZONE = "an uploader may be catching up; if the camera's clock was set, giv
 
 @dataclass(frozen=True)
 class Timing:
+    """What a frame's stamp says of its age."""
+
     #: Seconds since the frame was taken, at least.
     lag: float = 0
     objection: Objection | None = None
@@ -72,6 +77,8 @@ class _Course:
 
 
 class Stamps:
+    """Follows one camera's stamps. `now` is on the steady clock, and `wall` since 1970."""
+
     def __init__(self, max_age: float) -> None:
         self.max_age = max_age
         #: The newest stamp that was believed, by whether its zone is known.

@@ -35,7 +35,7 @@ _OVER_CHANCE = 4
 #: Fisher's F for a flow that bends against one that doesn't. With `MIN_STARS`, chance passes it
 #: less than once in a thousand times.
 _BENT = 8
-#: The least bend, as a share of the step: half of that of the narrowest view at the equator.
+#: The least bend, as a share of the step. The narrowest view bends more, even at the equator.
 _LEAST_BEND = 0.005
 #: The cosine of the angle that a star's way may change by: 37 degrees, the error of a step of
 #: `_PLAIN` whose end is off by `STILL`.

@@ -17,11 +17,12 @@ from nephoscope.station.safety.star_motion import STILL, Motion, Places, find_mo
 BASELINES = (35, 70, 130, 250, 400)
 #: Seconds after which stars have plainly moved in any frame.
 PLAIN_MOTION = 120
-#: Over a longer pause than this, stars move too far to be paired.
+#: Over a longer pause than this, stars move too far to be paired: nearly four degrees.
 LONGEST_BASELINE = 900
-#: Stars must still be moving over the last this many seconds, or the camera has just frozen.
+#: Stars must still be moving over the last this many seconds, or the camera has just frozen. It
+#: is just under the usual minute between frames, and enough for a pixel's motion.
 LAST_STRETCH = 50
-#: The frame is cut into this many patches each way.
+#: The frame is cut into this many patches each way: about as many as the fewest stars can fill.
 PATCHES = 5
 #: The share of the clear patches that must hold a star: at first, and to go on. A bright moon
 #: leaves stars in little over half, and the verdict must not flicker there.
@@ -37,7 +38,7 @@ STEADY_FRAMES = 3
 _OFF_PACE = 0.25
 # Points that tell whether a picture stands still: few enough to be stars, not noise.
 _BRIGHTEST = 40
-# Rows searched at a time: a tenth of the memory of a whole frame.
+# Rows searched at a time: a quarter to a half of a frame.
 _BAND = 12 * TILE
 
 

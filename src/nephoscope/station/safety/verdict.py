@@ -37,6 +37,8 @@ class Judgement:
 
 
 class Verdict:
+    """Safe once the newest frame is fresh, and all frames have been good for long enough."""
+
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         #: Why the frames that are arriving bring no new picture, if any are.
@@ -64,6 +66,7 @@ class Verdict:
         return None if self._newest.taken == LONG_AGO else now - self._newest.taken
 
     def is_fresh(self, now: float) -> bool:
+        """Whether the newest picture is under `max_age` old."""
         return now - self._newest.taken < self.limits.max_age
 
     def staleness(self, now: float) -> Objection | None:

@@ -29,6 +29,7 @@ def _foreign_host(_: str, headers: Headers) -> str | None:
 
 
 def build_app(analyzer: Analyzer, station: Station | None, loopback: bool) -> ASGIApp:
+    """With no `station`, it takes only uploads. On `loopback`, it refuses other host names."""
     # FastAPI's own docs pages load their scripts from the internet.
     app = FastAPI(title="Nephoscope", version=__version__, docs_url=None, redoc_url=None)
     app.mount("/web", StaticFiles(directory=WEB))

@@ -40,6 +40,7 @@ def _no_cover(status: Status, below_horizon: bool) -> str:
 
 
 def latest_routes(station: Station) -> APIRouter:
+    """/api/latest, its pictures, and /api/target."""
     router, columns = APIRouter(prefix="/api"), station.analyzer.columns
 
     def shown() -> tuple[Observation, Scene]:

@@ -17,8 +17,11 @@ from nephoscope.station.safety.daylight import sun_elevation
 from nephoscope.station.station import Station
 from nephoscope.station.web import schema
 
+#: About 5 MB of JSON. The downloads have no limit.
 MAX_LISTED = 5000
+#: About one to a pixel of the chart.
 CHART_POINTS = 720
+#: A century, for an archive of any age.
 MAX_HOURS = 24 * 366 * 100
 #: Over a longer chart, nights are too narrow to see.
 SHADED_SECONDS = 62 * 86400
@@ -52,6 +55,7 @@ def _outlook(sky: Observation) -> list[tuple[float, float | None, float | None]]
 
 
 def history_routes(station: Station) -> APIRouter:
+    """/api/history and its downloads, /api/verdicts and /api/chart."""
     router, history = APIRouter(prefix="/api"), station.history
     row = schema.row_schema(history.columns, schema.RECEIVED, schema.SAFE, schema.REASON)
 

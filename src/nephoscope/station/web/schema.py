@@ -13,6 +13,8 @@ RECEIVED = Column("received", "time", "When the station took the frame in, in UT
 
 
 def row_schema(names: Sequence[str], *more: Column) -> dict[str, Any]:
+    """JSON Schema of an object with the declared columns `names`, and `more`."""
+
     def schema(column: Column) -> dict[str, Any]:
         unit = {"1": " (0 to 1)", None: ""}.get(column.unit, f" ({column.unit})")
         kinds = [_TYPES.get(column.kind, column.kind), "null"]

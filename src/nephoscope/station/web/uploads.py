@@ -20,12 +20,17 @@ from nephoscope.errors import UnreadableFrame
 from nephoscope.frames.decode import load_frame
 from nephoscope.pictures.overlay import OVERLAY_SIDE, encoded, mask_png, shrunk, tint_png
 from nephoscope.pipeline.analyzer import Analyzer
+from nephoscope.station.memory import FULL_SIZE
 from nephoscope.station.web.schema import answering, row_schema
 
+#: Room for a phone's 50-megapixel JPEG. static/uploads.js has it too.
 MAX_BYTES = 20 << 20
+#: They are analysed one at a time, so more would only wait.
 MAX_AT_ONCE = 4
+#: `MAX_BYTES` at 3 Mbit/s.
 MAX_SECONDS = 60
-#: A baseline JPEG is decoded at reduced size; the others take their full memory.
+#: A baseline JPEG is decoded at reduced size, so a phone's 50 megapixels fit. The others take their
+#: full memory, which has room for the 12.3 megapixels of the Raspberry Pi's HQ camera.
 MAX_JPEG_PIXELS, MAX_OTHER_PIXELS = 51_000_000, 13_000_000
 
 _FILE = {"type": "string", "format": "binary"}
@@ -83,7 +88,15 @@ def _answer(
 ) -> dict[str, Any]:
     file.seek(0)
     content = file.read()
-    limit = MAX_JPEG_PIXELS if _is_baseline_jpeg(content) else MAX_OTHER_PIXELS
+    if _is_baseline_jpeg(content):
+        return _row(analyzer, content, name, pictures, MAX_JPEG_PIXELS)
+    with FULL_SIZE:
+        return _row(analyzer, content, name, pictures, MAX_OTHER_PIXELS)
+
+
+def _row(
+    analyzer: Analyzer, content: bytes, name: str | None, pictures: bool, limit: int
+) -> dict[str, Any]:
     try:
         frame = load_frame(content, analyzer.model.card.size, limit)
     except UnreadableFrame as error:
@@ -100,6 +113,7 @@ def _answer(
 
 
 def upload_routes(analyzer: Analyzer) -> APIRouter:
+    """/api/analyze."""
     router, answer = APIRouter(), answering(row_schema(analyzer.columns))
     slots = asyncio.Semaphore(MAX_AT_ONCE)
     # One at a time bounds the memory, and leaves a core for the camera's own frames.
