@@ -60,7 +60,7 @@ class Marks:
         facing = self.model.model_copy(update={"tilt": 90 - elevation, "tilt_azimuth": azimuth})
         self.line(unit_vectors(_AROUND, 90 - radius) @ facing.attitude(), colour)
         if name and centre[2] > 0 and len(self._inside(place := self.model.project(centre[None]))):
-            self._label(place[0], name, colour, 0.7)
+            self._label(place[0], name, colour)
 
     def sky(self, sun: Vectors | None, regions: Mapping[str, tuple[Vectors, float]]) -> None:
         """North, the sun, and regions by name with their centres and radii."""

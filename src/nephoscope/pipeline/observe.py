@@ -8,7 +8,7 @@ from nephoscope.products.regions import cover_measure, region_covers
 from nephoscope.products.scene import Findings, Scene
 from nephoscope.products.stars import stars_seen
 from nephoscope.products.sun import locate_sun, place_sun
-from nephoscope.products.turned import turned_by
+from nephoscope.products.turned import turned_by, turned_words
 from nephoscope.products.weather import describe_weather
 
 
@@ -33,8 +33,8 @@ def _directions(scene: Scene, found: Findings) -> Findings:
     """What an oriented profile adds; nothing of it, if the frame shows the profile to be wrong."""
     stars, sun = stars_seen(scene), place_sun(scene)
     if not sun.get("sun_visible") and (turn := turned_by(scene, stars, found.get("cloud_cover"))):
-        words = f"the camera has been turned by {turn:.1f} degrees, or its clock is wrong"
-        return {"turned_by": turn, "detail": "; ".join(filter(None, (found.get("detail"), words)))}
+        details = found.get("detail"), turned_words(turn)
+        return {"turned_by": turn, "detail": "; ".join(filter(None, details))}
     return sun | {
         "stars_seen": stars,
         "regions": region_covers(scene),

@@ -17,6 +17,11 @@ _FAIR, _FAR = 0.3, 8
 _HIGH, _CLEAR_AROUND = 15, 0.95
 
 
+def turned_words(degrees: float) -> str:
+    """For a reason, a fault or a detail."""
+    return f"the camera has been turned by {degrees:.1f} degrees, or its clock is wrong"
+
+
 def turned_by(scene: Scene, stars_seen: float | None, cover: float | None) -> float | None:
     """By how many degrees the sky is out of place; None if it isn't, or nothing shows it.
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from nephoscope.pipeline.observation import Observation
+from nephoscope.products.turned import turned_words
 from nephoscope.station.faults import Faults
 from nephoscope.station.history import History
 
@@ -12,11 +13,6 @@ from nephoscope.station.history import History
 STARS_IN_PLACE = 0.6
 #: Degrees. The sun's glare is too wide to show that a smaller turn has been undone.
 SUN_SHOWS = 5
-
-
-def turned_words(degrees: float) -> str:
-    """For a reason, a fault or a detail."""
-    return f"the camera has been turned by {degrees:.1f} degrees, or its clock is wrong"
 
 
 class Pointing:

@@ -5,9 +5,10 @@ from PIL import Image
 from nephoscope.pipeline.observation import Observation
 from nephoscope.products.scene import Scene
 from nephoscope.products.stars import IN_PLACE, leeway
+from nephoscope.products.turned import turned_words
 from nephoscope.station.clocks import spoken
 from nephoscope.station.limits import Limits
-from nephoscope.station.pointing import STARS_IN_PLACE, turned_words
+from nephoscope.station.pointing import STARS_IN_PLACE
 from nephoscope.station.safety.daylight import doubt_of_day
 from nephoscope.station.safety.frozen import FROZEN_SECONDS, SeenViews, view_of
 from nephoscope.station.safety.region_stars import shows_stars

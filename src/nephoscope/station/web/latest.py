@@ -12,10 +12,10 @@ from nephoscope.pipeline.columns import Column
 from nephoscope.pipeline.observation import Observation
 from nephoscope.pipeline.overlays import marked
 from nephoscope.products.scene import Scene
+from nephoscope.products.turned import turned_words
 from nephoscope.profiles.camera import HOW_TO_ORIENT
 from nephoscope.profiles.profile import Target
 from nephoscope.station import clocks
-from nephoscope.station.pointing import turned_words
 from nephoscope.station.station import Station, Status
 from nephoscope.station.web.schema import REASON, SAFE, answering, row_schema
 
