@@ -38,7 +38,7 @@ lint: $(FULL)/installed
 
 docs: $(FULL)/installed
 	$(FULL)/bin/mkdocs build
-	@echo "Open site/index.html."
+	@echo "Open site/index.html. To search it too, run $(FULL)/bin/mkdocs serve."
 
 $(BARE)/installed: pyproject.toml
 	$(PYTHON) -m venv $(BARE)

@@ -6,6 +6,8 @@ use_directory_urls: false
 theme:
   name: readthedocs
   highlightjs: false
+extra_css: [site.css]
+extra_javascript: [site.js]
 validation:
   omitted_files: warn
   absolute_links: warn
@@ -28,7 +30,7 @@ plugins:
             members_order: source
             separate_signature: true
             show_signature_annotations: true
-            docstring_options: { warnings: false }
+            docstring_options: { warnings: false, returns_multiple_items: false }
 nav:
   - index.md
   - Tutorials:

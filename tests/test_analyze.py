@@ -30,7 +30,14 @@ def test_a_broken_file_gets_a_row_and_the_run_goes_on(frames):
     assert " ".join(ran.rows[0]) == COLUMNS
     assert [row["status"] for row in ran.rows] == ["unreadable"] + ["ok"] * 6
     assert ran.rows[0]["detail"] == "the file is empty"
-    assert "passed over: 1" in ran.err
+    assert "passed over: 1" in ran.err and "a.jpg: the file is empty" in ran.err
+
+
+def test_a_zone_that_overrules_the_profiles_is_mentioned(frames, tmp_path):
+    (profile := tmp_path / "camera.toml").write_text("timezone = 'UTC'")
+    command = "analyze", frames, "--camera", profile, "--timezone"
+    assert "in place of the profile's UTC" in run(*command, "+01:00").err
+    assert "in place of" not in run(*command, "+00:00").err
 
 
 def test_nothing_to_do_is_status_2(tmp_path):

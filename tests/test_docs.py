@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 import typer
+from markdown.extensions.toc import slugify
 from PIL import Image
 from support import NEPHOSCOPE, REPO, TINY, eventually, free_port, listening, run, started
 
@@ -70,7 +71,8 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, home, tmp_path)
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
         linked = page.parent / target if target else page
         assert linked.exists(), target
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text().lower()
+        headings = re.findall("^#+ (.*)", linked.read_text(), re.MULTILINE) if anchor else [""]
+        assert anchor in [slugify(each, "-") for each in headings], anchor
 
 
 def test_every_other_command_in_the_manual_and_help_parses():

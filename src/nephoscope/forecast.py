@@ -6,7 +6,7 @@
     motion = estimate_motion(fields, seconds)
     in_five_minutes = extrapolate(fields[-1], motion, 300)
 
-For rows with forecasts, give `Analyzer` its `forecast`. docs/forecast.md has the method.
+For rows with forecasts, give `Analyzer` its `forecast`. The page on forecasts has the method.
 """
 
 from nephoscope.products.forecast.extrapolation import extrapolate

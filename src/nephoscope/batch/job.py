@@ -42,6 +42,9 @@ class Tally:
     any_clock: bool = False
     any_video: bool = False
     any_forecast: bool = False
+    #: Of this run: its first unreadable frame and why, and how many show the sky out of place.
+    unreadable: str | None = None
+    out_of_place: int = 0
 
     def describe_passed_over(self) -> str:
         """Such as "12 (thumbnails 10, keograms 2)"."""
@@ -178,6 +181,9 @@ class Job:
     def _saved(self, analysed: Analysed) -> Row:
         row = self.pictures.save(analysed, self.root).row()
         self._count(row)
+        self.tally.out_of_place += bool(analysed.sky.turned_by)
+        if row["status"] == "unreadable" and not self.tally.unreadable:
+            self.tally.unreadable = f"{row['path']}: {row['detail']}"
         return row
 
     def _count(self, row: Row) -> None:

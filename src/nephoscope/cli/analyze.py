@@ -18,6 +18,7 @@ from nephoscope.cli.terminal import progress, tell
 from nephoscope.errors import NephoscopeError
 from nephoscope.frames.clock import Clock
 from nephoscope.frames.sources import OTHER_FILES
+from nephoscope.frames.zones import parse_zone
 from nephoscope.parallel import MAX_WORKERS
 from nephoscope.pipeline.analyzer import Analyzer
 from nephoscope.pipeline.columns import Row
@@ -88,6 +89,9 @@ def analyze(
     )
     for note in describe_log(analyzer.weather, analyzer.model.card.weather):
         tell(note)
+    stated = analyzer.camera and analyzer.camera.profile.timezone
+    if timezone and stated and parse_zone(timezone) != parse_zone(stated):
+        tell(f"--timezone {timezone} is used in place of the profile's {stated}.")
     job = Job(analyzer, sources, PictureFolders(masks, overlays, movie), workers, scheduler)
     try:
         if output is None:
@@ -136,10 +140,17 @@ def _summary(tally: Tally, seconds: float) -> str:
 
 
 def _notes(tally: Tally, clock: Clock) -> Iterator[str]:
+    if tally.unreadable:
+        yield f"The first unreadable one is {tally.unreadable}."
+    if tally.out_of_place:
+        yield (
+            f"In {tally.out_of_place:,} frame(s) the sun or the stars are out of place. Check the "
+            "clock, --timezone and the profile."
+        )
     for move in tally.moves:
         yield f"The frames of {move.old} are now in {move.new}, and keep their rows."
     if tally.passed_over.keys() - {OTHER_FILES}:
-        yield "To analyse a by-product, name the file, or give a glob that picks only such."
+        yield "To analyse a thumbnail, keogram or the like, name it, or give a glob of only such."
     if tally.any_clock or tally.statuses.keys() == {"unreadable"}:
         return
     if tally.any_video:

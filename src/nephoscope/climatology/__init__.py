@@ -1,7 +1,7 @@
 """Site statistics from results: the tables of the report, as pandas DataFrames.
 
 Each function gives rows for each camera in the results. Totals are weighed by time, and leave out
-gaps and repeated rows. docs/report.md defines the figures.
+gaps and repeated rows. The report's page defines the figures.
 
     from nephoscope import climatology
 

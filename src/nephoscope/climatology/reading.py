@@ -41,7 +41,7 @@ def read_results(path: str | os.PathLike[str]) -> "DataFrame":
         path: A CSV, JSON Lines, Parquet or NetCDF file, or a station's history.sqlite.
 
     Returns:
-        Every row, in the file's order. docs/columns.md gives each column's unit.
+        Every row, in the file's order. The page on columns gives each column's unit.
 
     Examples:
         >>> rows = nephoscope.read_results("sky.csv")

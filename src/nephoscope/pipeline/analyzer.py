@@ -278,7 +278,7 @@ def analyze(source: Source, time: Time | None = None) -> Observation:
 
     Args:
         source: The frame. An array is shaped (height, width, 3).
-        time: A datetime or ISO 8601 text: when it was taken, if the frame doesn't say.
+        time: A datetime or ISO 8601 text: when it was taken. It wins over the frame's own.
 
     Examples:
         >>> sky = nephoscope.analyze("frame.jpg")

@@ -17,9 +17,10 @@ from nephoscope.sky.cover import Pixels
 
 @dataclass(frozen=True, kw_only=True)
 class Observation:
-    """What one frame shows. Only an `ok` one carries results, and only where there is ground.
+    """What one frame shows. Only an `ok` one has results, and what can't be told is None.
 
-    Each column is an attribute: fractions run from 0 to 1, and angles are degrees.
+    Each column is an attribute, such as `status`, `time`, `sky_type`, `cloud_cover`, `oktas`,
+    `daylight`, `sun_visible` and `lens_obscured`. Fractions run from 0 to 1; angles are degrees.
     `mask` is the array, and the column of that name is `mask_path`.
 
     Examples:

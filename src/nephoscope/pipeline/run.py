@@ -35,7 +35,7 @@ class Run:
 
         Args:
             source: A file, bytes, a Pillow image or an RGB array.
-            time: A datetime or ISO 8601 text, if the frame doesn't say when it was taken.
+            time: A datetime or ISO 8601 text: when it was taken. It wins over the frame's own.
 
         Examples:
             >>> sky = run.analyze(pixels, time="2024-06-28T10:05:00Z")
