@@ -225,6 +225,36 @@ def test_a_turned_camera_gives_no_directions(profile, render, time):
     assert sky.cloud_cover < 0.1
 
 
+def veiled(light, level=255):
+    """A grey overcast with a light that clips at `level`: its direction and its radius."""
+    rays = np.nan_to_num(TRUE.unproject(np.arange(640) + 0.5, np.arange(480)[:, None] + 0.5))
+    glare = np.minimum((light[1] / (0.1 + separation(rays, light[0]))) ** 2, 1)[..., None]
+    cloud = np.asarray(render_sky(1, 3, 640).image.resize((1280, 960)).crop((320, 240, 960, 720)))
+    cloud = cloud * (0.3 * level / np.median(cloud))
+    pixels = (cloud + (level - cloud) * glare) * (rays[..., 2:] > 0)
+    return pixels.clip(0, level).astype("u1")
+
+
+@pytest.mark.parametrize("level", [255, 160])
+def test_a_sun_that_shines_elsewhere_through_cloud_is_not_hidden(profile, level):
+    picture = veiled((refracted(sun_direction(MORNING, SITE)), 5), level)
+    right, wrong = (
+        Analyzer(camera=profile).analyze(picture, time=MORNING + timedelta(hours=hours))
+        for hours in (0, 1)
+    )
+    assert right.cloud_cover > 0.5 and right.sun_visible and not right.detail
+    assert wrong.sun_visible is None and wrong.turned_by is None
+    assert "14 degrees from its place" in wrong.detail and "or its clock is wrong" in wrong.detail
+
+
+@pytest.mark.parametrize(
+    "light", [(unit_vectors(250, 50), 0.8), (unit_vectors(250, 5), 5)], ids=["glint", "lamp"]
+)
+def test_other_lights_leave_the_sun_hidden(profile, light):
+    sky = Analyzer(camera=profile).analyze(veiled(light), time=MORNING)
+    assert sky.sun_visible is False and not sky.detail
+
+
 def stated(folder, model):
     settings = {
         "timezone": "UTC",
@@ -354,3 +384,4 @@ def test_a_real_mirror_sees_the_sun_shine(data, tmp_path):
     truth = {row["time"]: row["sun_visible"] for row in rows_in(data / "sequences/tsi/sun.csv")}
     rows = run("analyze", *frames[5::16], "--camera", tmp_path / "a.toml").rows
     assert np.mean([truth[row["time"]] in ("", row["sun_visible"]) for row in rows]) >= 0.95
+    assert not any("clock is wrong" in row["detail"] for row in rows)

@@ -7,6 +7,7 @@ from nephoscope.products.forecast.snapshot import Snapshot
 from nephoscope.products.regions import cover_measure, region_covers
 from nephoscope.products.scene import Findings, Scene
 from nephoscope.products.stars import stars_seen
+from nephoscope.products.stray_sun import stray_sun, stray_sun_words
 from nephoscope.products.sun import locate_sun, place_sun
 from nephoscope.products.turned import turned_by, turned_words
 from nephoscope.products.weather import describe_weather
@@ -19,8 +20,8 @@ def observe(scene: Scene, placed: Observation) -> Observation:
         found |= locate_sun(scene)
         if scene.camera and scene.camera.oriented:
             found |= _directions(scene, found)
-    details = "; ".join(filter(None, (found.pop("detail", None), placed.detail)))
-    sky = replace(placed, size=scene.frame.size, detail=details or None, **found)
+    details = _joined(found.pop("detail", None), placed.detail)
+    sky = replace(placed, size=scene.frame.size, detail=details, **found)
     is_usable = sky.time and not (sky.turned_by or sky.lens_obscured)
     if sky.outlooks and is_usable and sky.cloud_cover is not None:
         return replace(
@@ -31,12 +32,19 @@ def observe(scene: Scene, placed: Observation) -> Observation:
 
 def _directions(scene: Scene, found: Findings) -> Findings:
     """What an oriented profile adds; nothing of it, if the frame shows the profile to be wrong."""
-    stars, sun = stars_seen(scene), place_sun(scene)
-    if not sun.get("sun_visible") and (turn := turned_by(scene, stars, found.get("cloud_cover"))):
-        details = found.get("detail"), turned_words(turn)
-        return {"turned_by": turn, "detail": "; ".join(filter(None, details))}
+    stars, sun, cover = stars_seen(scene), place_sun(scene), found.get("cloud_cover")
+    if cover is not None and not sun.get("sun_visible"):
+        if turn := turned_by(scene, stars, cover):
+            return {"turned_by": turn, "detail": _joined(found.get("detail"), turned_words(turn))}
+        if apart := stray_sun(scene, cover):
+            detail = _joined(found.get("detail"), stray_sun_words(apart))
+            sun |= {"sun_visible": None, "detail": detail}
     return sun | {
         "stars_seen": stars,
         "regions": region_covers(scene),
         "measure_cover": cover_measure(scene),
     }
+
+
+def _joined(*details: str | None) -> str | None:
+    return "; ".join(filter(None, details)) or None

@@ -18,7 +18,7 @@ CORE, AUREOLE, FAR = 2.5, 12, 30
 #: nor the sun's place is sure to a degree.
 _IN_VIEW = 0.15
 #: No sensor clips under this grey level. The lowest that we have seen is 160.
-_DIMMEST_CLIP = 100
+DIMMEST_CLIP = 100
 
 
 @once_a_scene
@@ -80,7 +80,7 @@ def sun_shines(scene: Scene, sun: Vectors) -> bool | None:
         return None
     whole, peak = sky_whiteness(scene)
     grey, core = whole.ravel()[near[seen]], core[seen]
-    burnt = (grey >= BURNT * peak) & (peak >= _DIMMEST_CLIP)
+    burnt = (grey >= BURNT * peak) & (peak >= DIMMEST_CLIP)
     around = scene.mask.ravel()[near[aureole]] if scene.mask is not None else np.zeros(0)
     clear_around = np.count_nonzero(around == CLEAR) > 4 * np.count_nonzero(around == CLOUD)
     if burnt[core].mean() < 0.5:

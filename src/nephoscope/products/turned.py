@@ -7,12 +7,12 @@ from nephoscope.geometry.directions import separation
 from nephoscope.products.discs import BURNT, find_discs
 from nephoscope.products.scene import Scene
 from nephoscope.products.stars import leeway, pointing_now, too_few_stars
+from nephoscope.products.stray_sun import MISPLACED
 from nephoscope.products.sun import AUREOLE, apparent_sun, sky_whiteness
 from nephoscope.sky.cover import CLEAR
 
-#: The sun is only believed elsewhere under less cover than this, and so many degrees away:
-#: well beyond the error of any profile that `camera` writes.
-_FAIR, _FAR = 0.3, 8
+#: The sun only proves a turn under less cover than this.
+_FAIR = 0.3
 #: And only if it is this many degrees up, where haze can't dim it, and its place is this clear.
 _HIGH, _CLEAR_AROUND = 15, 0.95
 
@@ -47,7 +47,7 @@ def _by_sun(scene: Scene) -> float | None:
         return None
     size = mask.shape[1], mask.shape[0]
     rays, view = camera.rays(size).reshape(-1, 3), camera.view(size)
-    near = np.flatnonzero(rays @ sun.astype(np.float32) > np.cos(np.radians(_FAR)))
+    near = np.flatnonzero(rays @ sun.astype(np.float32) > np.cos(np.radians(MISPLACED)))
     if not len(near) or np.mean(mask.ravel()[near] == CLEAR) < _CLEAR_AROUND:
         return None
     grey, peak = sky_whiteness(scene)
