@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -6,7 +7,7 @@ import sys
 import pytest
 import tiny_encoder
 from made_weather import made_mgcd
-from support import REPO, free_port, rows_in, run
+from support import REPO, free_port, rows_in, run, train_tiny
 
 from nephoscope.experiments.trials import plan
 from nephoscope.training.data.corpus import gather
@@ -52,6 +53,66 @@ def test_compare_searches_tabulates_and_goes_on_where_it_stopped(dataset, tmp_pa
     assert (out / "curves.png").exists()
     changed = run(*command, "--set", "compare.learning_rates=[0.1]", status=2)
     assert "compare.learning_rates was" in changed.err
+
+
+def relisted(dataset, folder, pattern, replacement):
+    manifest = shutil.copytree(dataset, folder / "set") / "manifest.csv"
+    manifest.write_text(re.sub(pattern, replacement, manifest.read_text()))
+    return manifest.parent
+
+
+@pytest.mark.parametrize(
+    ("change", "setting", "message"),
+    [
+        ((",test", ",val"), "split.seed=0", "'Red/blue' is scored on test images with masks"),
+        (
+            (r"png,\w+(,.*,test)", r"png,\1"),
+            "split.seed=0",
+            "'Plain' is scored on test images with types",
+        ),
+        ((",val", ",train"), "split.val=0", "No 'val' image"),
+        (("", ""), "variants.Late.network.arch=nothing", "No architecture is named"),
+    ],
+)
+def test_what_would_stop_any_variant_stops_compare_before_training(
+    dataset, tmp_path, change, setting, message
+):
+    (recipe := tmp_path / "recipe.toml").write_text(
+        RECIPE.replace("own_networks:Viewing", "clouda")
+    )
+    command = "compare", recipe, relisted(dataset, tmp_path, *change), "-o", tmp_path / "out"
+    assert message in " ".join(run(*command, "--set", setting, status=2).err.split())
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_remedy_for_a_set_without_test_images_works(dataset, tmp_path):
+    (recipe := tmp_path / "recipe.toml").write_text(RECIPE.replace("Plain", "#"))
+    command = (
+        "compare",
+        recipe,
+        relisted(dataset, tmp_path, ",test", ",val"),
+        "-o",
+        tmp_path / "out",
+    )
+    remedy = re.findall(r"--set\s+\S*\w", run(*command, status=2).err)
+    run(*command, *" ".join(remedy).split(), "--set", "compare.seeds=[0]")
+    assert rows_in(tmp_path / "out/table.csv")[0]["set miou"]
+
+
+def test_neighbours_cannot_go_on_from_a_model(dataset, types_only, tmp_path):
+    told = run("train", dataset, "--init", types_only, "-o", tmp_path, status=2).err
+    assert "can't go on from a model" in " ".join(told.split())
+
+
+def test_test_images_that_the_first_model_saw_stop_compare(dataset, tmp_path):
+    first = train_tiny(dataset, tmp_path / "first", "--arch", "red-blue")
+    (recipe := tmp_path / "recipe.toml").write_text(f"[variants.Again]\ninit = '{first}'")
+    swapped = relisted(
+        dataset, tmp_path, ",(test|val)", lambda m: ",val" if m[1] == "test" else ",test"
+    )
+    told = run("compare", recipe, swapped, "-o", tmp_path / "out", status=2).err
+    assert "would have seen every test image" in " ".join(told.split())
+    assert not (tmp_path / "out").exists()
 
 
 def test_an_ablation_shares_one_search_and_a_stated_rate_stays(tmp_path):

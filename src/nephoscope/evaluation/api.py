@@ -56,6 +56,8 @@ def evaluate(
     if opened.mask_key:
         say(f"Mask values: {describe_key(opened.mask_key)}")
     result = evaluate_split(analyzer, opened, split, track)
+    if result.seen:
+        say(f"Frames that the model was trained or chosen on, and so flatter it: {result.seen}")
     masks = (each.sample.mask for each in result.verdicts if each.pixels is not None)
     if accepted := sum(painted_part(mask) != mask for mask in masks if mask):
         say(f"Masks that were accepted from a model, and so flatter it: {accepted}")

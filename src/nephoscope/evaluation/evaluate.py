@@ -1,6 +1,6 @@
 """Choosing the frames that give a fair score, and scoring them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -13,7 +13,6 @@ from nephoscope.errors import DatasetError
 from nephoscope.evaluation.schema import Scores
 from nephoscope.evaluation.scores import score
 from nephoscope.evaluation.verdicts import Verdict, judge, type_of
-from nephoscope.inference.model import Model
 from nephoscope.pipeline.analyzer import Analyzer
 
 Track = Callable[[Iterable[Verdict], int], Iterable[Verdict]]
@@ -23,12 +22,30 @@ Track = Callable[[Iterable[Verdict], int], Iterable[Verdict]]
 class Evaluation:
     scores: Scores
     verdicts: list[Verdict]
+    #: How many of them the model was trained or chosen on.
+    seen: int = 0
 
 
-def can_score(model: Model, samples: Sequence[Sample]) -> list[Sample]:
-    """The samples that have a label of a kind that the model gives."""
-    typed, masked = "type" in model.outputs, "mask" in model.outputs
+def can_score(outputs: Collection[str], samples: Sequence[Sample]) -> list[Sample]:
+    """The samples that have a label of a kind that a model with these outputs gives."""
+    typed, masked = "type" in outputs, "mask" in outputs
     return [each for each in samples if (typed and type_of(each)) or (masked and each.mask)]
+
+
+def kinds_of(outputs: Collection[str], joint: str = "and") -> str:
+    """In words: "types and masks"."""
+    return f" {joint} ".join(f"{name}s" for name in ("type", "mask") if name in outputs)
+
+
+def _remedy(dataset: Dataset, split: str) -> str:
+    """For a split that gives no score. It never points to training images."""
+    named = {sample.split for sample in dataset.samples} - {SPLIT_NAMES.get(split)}
+    if "test" in named and split != "unseen":
+        return "Use --split test."
+    fair = "A fair score needs labelled images that are new to the model."
+    if "val" in named:
+        return f"Use --split val, which flatters a model that was chosen on it. {fair}"
+    return fair
 
 
 def _samples_in(dataset: Dataset, split: str) -> Sequence[Sample]:
@@ -62,22 +79,25 @@ def evaluate_samples(
     track: Track = lambda verdicts, _: verdicts,
 ) -> Evaluation:
     model = analyzer.model
-    if not (usable := can_score(model, samples)):
-        gives = " and ".join(f"{name}s" for name in model.outputs if name in ("type", "mask"))
-        raise DatasetError(f"The model gives {gives}; '{split}' of {dataset.name} has none.")
+    if not samples:
+        raise DatasetError(f"{dataset.name} has no '{split}' images. {_remedy(dataset, split)}")
+    place = dataset.name if split in ("all", "unseen") else f"'{split}' of {dataset.name}"
+    if not (usable := can_score(model.outputs, samples)):
+        raise DatasetError(f"The model gives {kinds_of(model.outputs)}; {place} has none.")
     surveyed = survey(dataset, usable)
     if surveyed.unreadable:
         raise DatasetError(
             f"{len(surveyed.unreadable)} file(s) can't be read, which would bend the score. "
             f"The first: {surveyed.unreadable[0]}"
         )
-    seen = model.seen() if split in ("test", "testing", "unseen") else set()
+    seen = model.seen()
+    barred = seen if split in ("test", "testing", "unseen") else set()
     pairs = zip(surveyed.samples, groups_of(surveyed), strict=True)
-    fair = [(sample, group) for sample, group in pairs if sample.digest not in seen]
+    fair = [(sample, group) for sample, group in pairs if sample.digest not in barred]
     if not fair:
         raise DatasetError(
-            f"The model has seen every image in '{split}' of {dataset.name}. "
-            "To score them anyway, use --split all."
+            f"The model was trained or chosen on every image in {place} that it could be scored "
+            f"on. {_remedy(dataset, split)}"
         )
     verdicts = list(track(judge(analyzer, dataset, [sample for sample, _ in fair]), len(fair)))
     about = {"model": model.name, "dataset": dataset.name, "split": split}
@@ -85,4 +105,5 @@ def evaluate_samples(
     counts = {"left_out_as_seen": len(usable) - len(fair)}
     if model.card.weather:
         counts["frames_without_weather"] = sum(not each.had_weather for each in verdicts)
-    return Evaluation(cast(Scores, about | scores | counts), verdicts)
+    known = sum(sample.digest in seen for sample, _ in fair)
+    return Evaluation(cast(Scores, about | scores | counts), verdicts, known)

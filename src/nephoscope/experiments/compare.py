@@ -7,6 +7,7 @@ from pathlib import Path
 from nephoscope.errors import DatasetError, NephoscopeError
 from nephoscope.evaluation.evaluate import can_score, evaluate_samples
 from nephoscope.evaluation.schema import Scores
+from nephoscope.experiments.readiness import NO_VAL, check_ready
 from nephoscope.experiments.trials import SEARCH_FORMAT, Search, Trial
 from nephoscope.files import write_json
 from nephoscope.pipeline.analyzer import Analyzer
@@ -24,11 +25,15 @@ def run_trials(trials: Sequence[Trial], datasets: Sequence[Path], progress: Prog
     latest: dict[str, Corpus] = {}
 
     def corpus_of(recipe: Recipe) -> Corpus:
-        key = repr((recipe.datasets, recipe.split, recipe.adapts))
-        if key not in latest:
+        if (key := _corpus_key(recipe)) not in latest:
             latest.clear()
             latest[key] = gather(datasets, recipe.datasets, recipe.split, recipe.adapts)
         return latest[key]
+
+    # Seeds that share a split are ready or not together.
+    waiting = (each for each in trials if not each.scores_file.exists())
+    for trial in {(each.variant, _corpus_key(each.recipe)): each for each in waiting}.values():
+        check_ready(trial, corpus_of(trial.recipe))
 
     for number, trial in enumerate(trials, 1):
         if search := trial.search:
@@ -42,6 +47,10 @@ def run_trials(trials: Sequence[Trial], datasets: Sequence[Path], progress: Prog
         if is_first_process() and not trial.scores_file.exists():
             write_json(trial.scores_file, _test_scores(Analyzer(trial.run.model), corpus))
     return is_first_process()
+
+
+def _corpus_key(recipe: Recipe) -> str:
+    return repr((recipe.datasets, recipe.split, recipe.adapts))
 
 
 def _attempt(search: Search, rate: float | None) -> RunFolder:
@@ -62,10 +71,7 @@ def _try_rates(search: Search, trial: Trial, corpus: Corpus, progress: Progress)
             continue
         record = run.record()
         if (found := merit(record["history"][record["kept_epoch"] - 1])) is None:
-            raise DatasetError(
-                "No 'val' image is there to choose a learning rate on. Add some, or add "
-                "--set 'compare.learning_rates=[]' and choose another folder."
-            )
+            raise DatasetError(NO_VAL)
         merits[rate] = found
     if not merits:
         raise NephoscopeError(f"{trial.variant} diverged at each of compare.learning_rates.")
@@ -90,11 +96,8 @@ def _keep_best(search: Search, trial: Trial) -> None:
 
 
 def _test_scores(analyzer: Analyzer, corpus: Corpus) -> dict[str, Scores]:
-    scores = {
+    return {
         dataset.name: evaluate_samples(analyzer, dataset, samples, "test").scores
         for dataset in corpus.datasets.values()
-        if can_score(analyzer.model, samples := corpus.split("test", dataset))
+        if can_score(analyzer.model.outputs, samples := corpus.split("test", dataset))
     }
-    if not scores:
-        raise DatasetError("No dataset has test images that this model can be scored on.")
-    return scores

@@ -30,7 +30,7 @@ def _val_scores(model: Model, corpus: Corpus) -> dict[str, dict[str, float]]:
     return {
         dataset.name: headline(evaluate_samples(Analyzer(model), dataset, samples, "val").scores)
         for dataset in corpus.datasets.values()
-        if can_score(model, samples := corpus.split("val", dataset))
+        if can_score(model.outputs, samples := corpus.split("val", dataset))
     }
 
 
@@ -81,8 +81,7 @@ def publish(
             for name, figures in scores.items()
         ]
 
-    seen = {sample.digest for sample in corpus.samples if sample.split != "test"}
-    seen |= earlier.seen() if earlier else set()
+    seen = corpus.seen() | (earlier.seen() if earlier else set())
     save_weights(run.weights, network, start.blueprint)
     with replacing(run.model) as draft:
         draft.write_bytes(with_card(exported, card.model_copy(update={"scores": scores}), seen))

@@ -33,12 +33,17 @@ def train(
     train_on(gather(paths, recipe.datasets, recipe.split, recipe.adapts), recipe, run, progress)
 
 
+def with_readings(corpus: Corpus, recipe: Recipe) -> Corpus:
+    """With the weather readings that the recipe's network takes."""
+    known = Model.load(recipe.init).card.weather if recipe.init else ()
+    return with_weather(corpus, recipe.network, known)
+
+
 def train_on(
     corpus: Corpus, recipe: Recipe, run: RunFolder, progress: Progress, export: bool = True
 ) -> None:
     """Without `export` it stops at the last checkpoint, from which a later call goes on."""
-    known = Model.load(recipe.init).card.weather if recipe.init else ()
-    corpus = with_weather(corpus, recipe.network, known)
+    corpus = with_readings(corpus, recipe)
     run.check_same_data(corpus)
     if run.model.exists():
         progress.say(f"{run.path} is finished already.")

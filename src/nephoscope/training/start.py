@@ -51,6 +51,8 @@ def complete_recipe(values: Mapping[str, Any], source: object = "The recipe") ->
         values = merged(INIT_DEFAULTS | earlier, values)
     network = Recipe.parse(values, source).network
     arch = network.arch
+    if stated.init and arch == "heinle-knn":
+        raise NephoscopeError(f"{source}: '{arch}' can't go on from a model. Train it anew.")
     if stated.init and arch != stated.network.arch:
         refuse_unnamed_code(arch, stated.init)
     if network.weather and not fuses_weather(arch):

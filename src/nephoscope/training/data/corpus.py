@@ -42,6 +42,10 @@ class Corpus:
             if each.split == name and (dataset is None or each.dataset == dataset.name)
         ]
 
+    def seen(self) -> set[bytes]:
+        """The digests of the images that can give a model of this corpus no fair score."""
+        return {each.digest for each in self.samples if each.split != "test"}
+
     def daylight(self, sample: Sample) -> bool | None:
         site, stamp = self.datasets[sample.dataset].settings.daylight, sample.stamp
         if not isinstance(site, ClockedSite):
