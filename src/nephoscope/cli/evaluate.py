@@ -1,4 +1,5 @@
 import json
+import math
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -76,6 +77,13 @@ def evaluate(
         tell(f"Wrote {output}")
 
 
+def _interval(low: float, high: float) -> str:
+    """Ends that would round to one figure are rounded apart, so as to claim no certainty."""
+    if round(100 * low, 1) == round(100 * high, 1):
+        low, high = math.floor(1000 * low) / 1000, math.ceil(1000 * high) / 1000
+    return f"{percent(low)} to {percent(high)}"
+
+
 def _show_scores(scores: Mapping[str, Any]) -> None:
     show("{model} on {dataset}, {split}: {frames} frames in {groups} groups".format_map(scores))
     if scores["left_out_as_seen"]:
@@ -86,8 +94,8 @@ def _show_scores(scores: Mapping[str, Any]) -> None:
             rows = [(f"{name.title()}s ({section['frames']} frames)", "%", "95% interval")]
             for key, title in titles.items():
                 if section.get(key) is not None:
-                    interval = " to ".join(map(percent, section["intervals"].get(key, ())))
-                    rows.append((title, percent(section[key]), interval))
+                    ends = section["intervals"].get(key)
+                    rows.append((title, percent(section[key]), _interval(*ends) if ends else ""))
             show_table(rows)
     if scores["type"]:
         header = ["Class", "Frames", *(title.split(",")[0] for title in CLASS_TITLES.values())]

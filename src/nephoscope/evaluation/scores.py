@@ -15,6 +15,8 @@ SCORES_FORMAT = 1
 RESAMPLES = 1000
 #: Two groups can be resampled in only three ways, so their interval would say nothing.
 MIN_GROUPS = 3
+#: The normal distribution's 97.5th percentile.
+Z_95 = 1.959964
 NO_ANSWER = "(none)"
 
 #: The few figures that a card holds, and all those of the papers' tables.
@@ -63,12 +65,22 @@ def _plain(value: Any) -> float | None:
     return None if np.isnan(value) else float(value)
 
 
+def _interval_of_alike(value: float, groups: int, least: float) -> list[float]:
+    """For a score from `least` to 1 that every resample agrees on, as when all frames are right.
+
+    Wilson's bound gives the share of groups that may differ though none here did, and those
+    could score anything. At 0 and 1 this is Wilson's interval.
+    """
+    unlike = Z_95**2 / (groups + Z_95**2)
+    return [value - unlike * (value - least), value + unlike * (1 - value)]
+
+
 def _measure(
     section: Section,
     formula: Callable[[Numbers], dict[str, Numbers]],
     counts: Sequence[tuple[Hashable, Numbers]],
 ) -> None:
-    """Add the formula's scores to `section`, each with its 95% bootstrap interval."""
+    """Add the formula's scores to `section`, each with its 95% interval."""
     by_group: dict[Hashable, Numbers] = {}
     for group, each in counts:
         by_group[group] = by_group.get(group, 0) + each
@@ -82,9 +94,16 @@ def _measure(
     draws = (
         np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(RESAMPLES)
     )
+    alone = formula(stack)
     for name, values in formula(np.stack([np.tensordot(d, stack, 1) for d in draws])).items():
-        if len(known := values[~np.isnan(values)]):
-            section["intervals"][name] = np.percentile(known, [2.5, 97.5]).tolist()
+        if not len(known := values[~np.isnan(values)]):
+            continue
+        low, high = interval = np.percentile(known, [2.5, 97.5]).tolist()
+        if np.isclose(low, high, rtol=0, atol=1e-9):
+            # A group of one class has no specificity of its own, but bears on the whole's.
+            bearing = count if name == "specificity" else int(np.isfinite(alone[name]).sum())
+            interval = _interval_of_alike(section[name], bearing, -1 if name == "cover_bias" else 0)
+        section["intervals"][name] = interval
 
 
 def _type_section(labelled: Grouped, classes: Sequence[str]) -> Section:
