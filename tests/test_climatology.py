@@ -393,6 +393,7 @@ def test_columns_may_come_and_go_in_a_long_file(tmp_path):
         "\ufeffSite\r\nPath;Status;Local_Time;Cloud_Cover\r\na;OK;2024-06-28 12:00;0,25\r\n;;;",
         "path\tstatus\tlocal_time\tcloud_cover\na\tok\t2024/06/28 12:00:00\t25%\n",
         "Path,Status,Local Time,Cloud Cover\na,ok,6/28/2024 12:00 PM,0.25\n",
+        "path;status;local_time;cloud_cover\na;ok;28-6-2024 12:00;2,50E-01\n",
         "path,status,local_time,cloud_cover\na,ok,28.06.2024 12:00:00,0.25\n",
         "path,status,local_time,cloud_cover\n,,,1\na,ok,2024-06-28 12:00,0.25\nTotal,,,0.25\n",
     ],
@@ -404,8 +405,29 @@ def test_results_saved_by_a_spreadsheet_read_the_same(tmp_path, text):
 
 
 @pytest.mark.parametrize(
+    "words",
+    [
+        *("TRUE FALSE", "WAHR FALSCH", "VRAI FAUX", "Verdadero Falso", "WAAR ONWAAR"),
+        *("SANN USANN", "TOSI EPÄTOSI", "prawda fałsz", "DOĞRU YANLIŞ", "ИСТИНА ЛОЖЬ"),
+    ],
+)
+def test_a_spreadsheets_own_words_for_true_and_false_are_read(tmp_path, words):
+    rows = "".join(f"é;ok;0,25;{word}\r\n" for word in words.split())
+    (tmp_path / "a.csv").write_text(f"path;status;cloud_cover;daylight\r\n{rows}", "utf-8-sig")
+    assert climatology.read_results(tmp_path / "a.csv").daylight.tolist() == [True, False]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_refused_with_the_way_to_save_it(tmp_path, encoding):
+    (tmp_path / "a.csv").write_text("path;status;cloud_cover\nété.jpg;ok;0,25\n", encoding)
+    told = run("report", tmp_path / "a.csv", "-o", tmp_path / "a.html", status=2).err
+    assert "save as CSV UTF-8" in " ".join(told.split())
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("path,status,time\na,ok,01-02-2024 12:00\n", "line 2: time is '01-02-2024 12:00'"),
         ("path,status,time\na,ok,01/02/2024 12:00\n", "line 2: time is '01/02/2024 12:00'"),
         ("path,status,cloud_cover\n", "has no rows"),
         ("path,status\na,ok\n", "needs the columns"),

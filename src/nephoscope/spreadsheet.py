@@ -33,6 +33,7 @@ _DATES = {
     r"\d{4}/": ["%Y/%m/%d"],
     r"\d\d?\.": ["%d.%m.%Y"],
     r"\d\d?/": ["%d/%m/%Y", "%m/%d/%Y"],
+    r"\d\d?-": ["%d-%m-%Y", "%m-%d-%Y"],
     r"\d\d? ": ["%d %b %Y", "%d %B %Y"],
 }
 
@@ -86,7 +87,9 @@ def read_table(path: Path, key: str, unfinished: bool = False) -> Iterator[tuple
                             yield reader.line_num, cells
                     return
     except UnicodeDecodeError:
-        raise NephoscopeError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+        raise NephoscopeError(
+            f"{path} is not UTF-8 text. Open it in your spreadsheet, and save as CSV UTF-8."
+        ) from None
     except csv.Error as error:
         raise NephoscopeError(f"{path} is not valid CSV: {error}.") from None
     raise NephoscopeError(f"{path} needs a header row with the column '{key}'.")

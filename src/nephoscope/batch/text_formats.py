@@ -52,12 +52,22 @@ def _number(text: str) -> float:
     return value / 100 if text.endswith("%") else value
 
 
-_FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+#: True and false. A spreadsheet saves them in its own language.
+_FLAG_WORDS = (
+    "TRUE/FALSE 1/0 YES/NO WAHR/FALSCH VRAI/FAUX VERDADERO/FALSO VERO/FALSO VERDADEIRO/FALSO "
+    "CERT/FALS ADEVĂRAT/FALS WAAR/ONWAAR SANT/FALSKT SAND/FALSK SANN/USANN TOSI/EPÄTOSI "
+    "PRAWDA/FAŁSZ PRAVDA/NEPRAVDA IGAZ/HAMIS DOĞRU/YANLIŞ ИСТИНА/ЛОЖЬ ІСТИНА/ХИБНІСТЬ"
+)
+_FLAGS = {
+    word: meaning
+    for pair in _FLAG_WORDS.split()
+    for word, meaning in zip(pair.split("/"), (True, False), strict=True)
+}
 _PARSERS: dict[Kind, tuple[Callable[[str], Cell], str]] = {
     "text": (from_text, "text"),
     "integer": (lambda text: int(re.sub(r"[.,]0\d?$", "", text)), "a whole number"),
     "number": (_number, "a number"),
-    "flag": (lambda text: _FLAGS[text.lower()], "true or false"),
+    "flag": (lambda text: _FLAGS[text.upper()], "true or false"),
     "time": (
         lambda text: parse_time(text).isoformat(),
         "a time with one reading, such as 2024-06-28T15:30:00",
