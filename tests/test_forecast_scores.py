@@ -71,7 +71,19 @@ def test_it_says_when_there_is_no_skill_or_no_telling():
         verdicts(rows_with(good, 20)) == verdicts(rows_with(good, 1)) == {"too few cases to tell"}
     )
     steady = rows_with(good).assign(sun_visible=True, cloud_cover=0.0)
-    assert verdicts(steady) == {"no skill: the sky never changed"}
+    assert verdicts(steady) == {
+        "no skill: it expected change, but the sun always showed",
+        "no skill: it expected change, but the cover never changed",
+    }
+    overcast = steady.assign(sun_visible=False, sun_chance_5min=0.02, cloud_cover_5min=0.0)
+    assert verdicts(overcast) == {
+        "can't tell: the sun never showed",
+        "can't tell: the cover never changed",
+    }
+    sunny = overcast.assign(sun_visible=True, sun_chance_5min=0.98)
+    assert "can't tell: the sun never came or went" in verdicts(
+        pd.concat([overcast[:99], sunny[200:]])
+    )
     with pytest.raises(NephoscopeError, match="--forecast"):
         verdicts(steady.iloc[:, :5])
 
@@ -87,6 +99,24 @@ def test_the_report_shows_scores_and_a_reliability_diagram(tmp_path):
             assert ("The forecast has no skill" in text) == (name == "bad")
             assert ("0.063" in text and "% better than" in text) == (name == "good")
             assert tab.locator("svg .forecast circle").count() == 2 * (name != "none")
+
+
+def test_the_report_judges_neither_few_cases_nor_a_sun_that_never_showed(tmp_path):
+    every = {
+        "long": rows_with(good),
+        "hour": rows_with(lambda later: np.linspace(0, 1, 60), 60),
+        "overcast": rows_with(good).iloc[:, :6].assign(sun_visible=False, sun_chance_5min=0.02),
+    }
+    with browser_page() as tab:
+        for (name, rows), joined in zip(every.items(), (2, 0, 1), strict=True):
+            rows.to_csv(tmp_path / f"{name}.csv", index=False)
+            run("report", tmp_path / f"{name}.csv", "-o", page := tmp_path / f"{name}.html")
+            tab.goto(page.as_uri())
+            text = tab.inner_text("article")
+            assert ("Too few cases to tell" in text) == (name == "hour")
+            assert len(tab.get_attribute(".forecast polyline", "points").split()) == joined
+            assert tab.locator(".forecast circle:not(.few)").count() == joined
+        assert "the sun never showed" in text and "no skill" not in text
 
 
 def test_the_reports_scores_download_as_the_public_tables(tmp_path):

@@ -81,6 +81,23 @@ def test_a_click_opens_the_nearest_picture_beside_its_row(frames, sky):
         assert tab.inner_text("dialog h2") == "2024-06-28 12:05:00"
 
 
+def test_times_in_the_viewer_stay_on_one_line(frames):
+    page = report(analysed(frames, "--timezone", "Europe/Vienna"))
+    lines = """cell => {
+        const range = new Range();
+        range.selectNodeContents(cell);
+        return range.getClientRects().length;
+    }"""
+    with browser_page() as tab:
+        open_report(tab, page)
+        tab.click(".cover .plot")
+        times = tab.locator("dialog td").filter(has_text="2024-06-28T").all()
+        for width in (320, 360, 768, 1000, 1200, 1920):
+            tab.set_viewport_size({"width": width, "height": 800})
+            assert [each.evaluate(lines) for each in times] == [1, 1]
+            assert tab.locator("dialog").evaluate("it => it.scrollWidth <= it.clientWidth")
+
+
 def test_the_page_and_its_files_hold_the_public_tables(weeks):
     results, page = weeks
     summary = climatology.summary(results).iloc[0]

@@ -6,10 +6,14 @@ import numpy as np
 
 from nephoscope.climatology.series import Series
 from nephoscope.climatology.tables import Columns
+from nephoscope.geometry.directions import Numbers
 from nephoscope.pipeline.columns import split_lead
-from nephoscope.products.forecast.verification import Cases, skill, verdict
+from nephoscope.products.forecast.verification import FEWEST_CASES, Cases, skill, verdict
 
 SUN = "sun_chance"
+UNTESTED = "can't tell"
+#: A forecast this near to an unchanging sky, as RMSE, did no wrong. A reliability bin is as wide.
+NEAR_ENOUGH = 0.1
 
 
 def _cases(series: Series) -> Iterator[tuple[str, int, Cases]]:
@@ -29,11 +33,26 @@ def _columns(kinds: dict[str, type], rows: list[tuple[object, ...]]) -> Columns:
     return {name: cells[:, place].astype(kind) for place, (name, kind) in enumerate(kinds.items())}
 
 
+def _verdict(subject: str, cases: Cases, errors: Numbers) -> str:
+    """Where nothing changed, a baseline is perfect, and no forecast could have shown skill."""
+    if len(cases) < FEWEST_CASES or not np.isnan(skill(errors)):
+        return verdict(errors, len(cases))
+    if subject != SUN:
+        reason = "the cover never changed"
+    elif np.ptp(cases.outcome):
+        reason = "the sun never came or went"
+    else:
+        reason = "the sun always showed" if cases.outcome[0] else "the sun never showed"
+    if cases.rmse()[0] > NEAR_ENOUGH:
+        return f"no skill: it expected change, but {reason}"
+    return f"{UNTESTED}: {reason}"
+
+
 def scores(series: Series) -> Columns:
     rows: list[tuple[object, ...]] = []
     for subject, lead, cases in _cases(series):
         measure, errors = ("brier", cases.brier()) if subject == SUN else ("rmse", cases.rmse())
-        judged = skill(errors), verdict(errors, len(cases))
+        judged = skill(errors), _verdict(subject, cases, errors)
         rows.append((subject, lead, len(cases), measure, *errors, *judged))
     kinds = {"subject": object, "lead": int, "cases": int, "measure": object}
     kinds |= dict.fromkeys(("forecast", "persistence", "average", "skill"), float)

@@ -99,6 +99,7 @@ def _template() -> jinja2.Template:
     )
     for each in (wording.percent, wording.number, wording.counted, wording.duration, as_json):
         templates.filters[each.__name__] = each
+    templates.tests["opening"] = str.startswith
     templates.globals |= {
         "source": lambda name: templates.loader.get_source(templates, name)[0],  # type: ignore[union-attr]
         "series_name": wording.series_name,
@@ -107,6 +108,7 @@ def _template() -> jinja2.Template:
         "tables": tables,
         "sky_map": sky_map,
         "verification": verification,
+        "forecasts": forecasts,
         "np": np,
     }
     return templates.get_template("page.html")
