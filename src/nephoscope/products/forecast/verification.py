@@ -85,11 +85,9 @@ def skill(errors: Numbers) -> float:
 
 
 def verdict(errors: Numbers, cases: int) -> str:
-    """In plain words."""
+    """In plain words. With enough cases, `errors` must have a `skill`."""
     if cases < FEWEST_CASES:
         return TOO_FEW
-    if not errors[1:].min() > 1e-9:
-        return "no skill: the sky never changed"
     baseline = "persistence" if errors[1] <= errors[2] else "the half hour's average"
     if skill(errors) < LEAST_SKILL:
         return f"no skill: {baseline} does {'better' if skill(errors) < 0 else 'as well'}"
