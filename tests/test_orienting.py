@@ -97,6 +97,9 @@ def test_the_circle_is_the_horizon_and_the_preview_shows_the_stars(profile):
     ("arguments", "cause"),
     [
         ((*AT_SITE, "--timezone", "+01:00"), "1.2 h behind the sky"),
+        ((*AT_SITE, "--timezone", "Europe/Helsinki"), "--timezone +00:00 would fit"),
+        (("--latitude", 16.4, "--longitude", 48.2, "--timezone", "UTC"), "are swapped"),
+        (("--latitude", -97.5, "--longitude", 36.6), "longitude swapped?"),
         ((*AT_SITE, "--timezone", "-07:00"), "--timezone"),
         (AT_SITE, "suggests a clock at UTC+00:00"),
         (("--latitude", -48.2, "--longitude", 16.4, "--timezone", "UTC"), "latitude 49"),
@@ -151,8 +154,58 @@ def test_the_newest_pointing_is_taken_from_a_track_too(tmp_path):
     assert error(tmp_path, changed(tilt=0)) < 1
 
 
-def test_the_sun_shows_up_a_wrong_zone(day, tmp_path):
-    assert "2.0 h behind" in orient(day, tmp_path, *AT_SITE, "--timezone", "+02:00", status=2)
+@pytest.fixture(scope="module")
+def weathers(tmp_path_factory):
+    """Sunny frames, and cloudy ones without the sun: enough for a horizon."""
+    folder = tmp_path_factory.mktemp("weathers")
+    for hour in range(6):
+        save(folder, render_day, MORNING + timedelta(hours=1.5 * hour), changed(tilt=0))
+    for seed in range(4):
+        picture = Image.fromarray(veiled((unit_vectors(0, -90), 1), 150 + 30 * seed, seed))
+        picture.save(folder / f"cloud_2024062{seed + 1}_120000.jpg")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("latitude", "longitude", "zone", "causes"),
+    [
+        (48.2, 16.4, "+02:00", ["2.0 h behind", "--timezone +00:00 would fit"]),
+        (48.2, 16.4, "America/Chicago", ["5.0 h ahead", "--timezone +00:00 would fit"]),
+        (16.4, 48.2, "UTC", ["swapped: --latitude 48.2 --longitude 16.4"]),
+        (-48.2, 16.4, "UTC", ["latitude's sign", "--latitude 48.2"]),
+        (48.2, -16.4, "UTC", ["longitude's sign"]),
+    ],
+)
+def test_the_sun_shows_up_a_wrong_clock_or_site(
+    weathers, tmp_path, latitude, longitude, zone, causes
+):
+    stated = "--latitude", latitude, "--longitude", longitude, "--timezone", zone
+    said = orient(weathers, tmp_path, *stated, status=2)
+    assert all(cause in said for cause in causes) and "Left out" not in said
+    assert not list(tmp_path.iterdir())
+
+
+def test_frames_that_state_their_zone_need_a_clock_offset(night, tmp_path):
+    frame = shutil.copy(night, tmp_path / "20240111T230000Z.jpg")
+    assert "--clock-offset -7200 would fit" in orient(frame, tmp_path, status=2)
+    orient(frame, tmp_path, *AT_SITE, "--clock-offset", -7200)
+
+
+@pytest.mark.parametrize(
+    ("source", "zone", "doubt"),
+    [("frames", ("--timezone", "UTC"), "too few show the sun"), ("weathers", (), "Add --timezone")],
+)
+def test_too_little_evidence_still_gives_a_profile(request, tmp_path, source, zone, doubt):
+    said = orient(request.getfixturevalue(source), tmp_path, *AT_SITE, *zone)
+    assert doubt in said and "--overwrite" in said and "Left out" not in said
+    assert not Camera.load(tmp_path / "camera.toml").oriented
+
+
+def test_glare_is_sky_and_a_mast_head_is_not(data, tmp_path):
+    frames = sorted((data / "sequences/fehmarn/frames").iterdir())
+    run("camera", *frames, "-o", tmp_path / "a.toml")
+    sky = np.asarray(Image.open(tmp_path / "a-horizon.mask.png").resize((100, 100)))
+    assert sky[50:65, 15:30].min() == 255 and sky[47:50, 95:98].min() < 128
 
 
 def test_the_moon_orients_a_camera_that_sees_no_stars(tmp_path):
@@ -225,12 +278,12 @@ def test_a_turned_camera_gives_no_directions(profile, render, time):
     assert sky.cloud_cover < 0.1
 
 
-def veiled(light, level=255):
+def veiled(light, level=255, seed=3):
     """A grey overcast with a light that clips at `level`: its direction and its radius."""
     rays = np.nan_to_num(TRUE.unproject(np.arange(640) + 0.5, np.arange(480)[:, None] + 0.5))
     glare = np.minimum((light[1] / (0.1 + separation(rays, light[0]))) ** 2, 1)[..., None]
-    cloud = np.asarray(render_sky(1, 3, 640).image.resize((1280, 960)).crop((320, 240, 960, 720)))
-    cloud = cloud * (0.3 * level / np.median(cloud))
+    cloud = render_sky(1, seed, 640).image.resize((1280, 960)).crop((320, 240, 960, 720))
+    cloud = np.asarray(cloud) * (0.3 * level / np.median(cloud))
     pixels = (cloud + (level - cloud) * glare) * (rays[..., 2:] > 0)
     return pixels.clip(0, level).astype("u1")
 

@@ -8,19 +8,19 @@ from datetime import datetime
 import numpy as np
 
 from nephoscope.calibration.gather import Shot
+from nephoscope.calibration.mistakes import clock_doubt, mistyped_sites
 from nephoscope.calibration.orientation import (
     LEVEL,
     TURNED_SINCE,
     Attempt,
     Orientation,
-    clock_doubt,
     misses,
     sky_uncertainty,
 )
 from nephoscope.geometry.camera_model import CameraModel
 from nephoscope.geometry.catalogue import catalogue
 from nephoscope.geometry.celestial import horizon_matrix
-from nephoscope.geometry.directions import Numbers, Vectors, angles, separation
+from nephoscope.geometry.directions import Numbers, Vectors, angles, separation, unit_vectors
 from nephoscope.geometry.fitting import Fit, fit_model
 from nephoscope.geometry.plate_solving import lens_priors
 from nephoscope.geometry.site import Site
@@ -85,6 +85,14 @@ def _solve(
     )
 
 
+def _site_mistake(site: Site, found: Vectors) -> str:
+    """`found` points from the Earth's centre to where the stars put the camera."""
+    for other, slip in mistyped_sites(site):
+        if separation(unit_vectors(other.longitude, other.latitude), found) < LEVEL:
+            return slip
+    return "a wrong site (north and east are positive), or a wrong clock or zone as well"
+
+
 def _doubt(solved: _Solved, site: Site, tilted: bool) -> str | None:
     """The stars say where the lens points among them. If it is level, that gives time and place."""
     horizon = horizon_matrix(solved.time, site)
@@ -95,16 +103,16 @@ def _doubt(solved: _Solved, site: Site, tilted: bool) -> str | None:
     ahead = float((axis_azimuth - own_azimuth + 180) % 360 - 180) / 15
     tilt, buried = solved.model.tilt, (solved.vectors[:, 2] < -0.02).sum() >= 3
     if not solved.shot.zone_known:
-        return clock_doubt(ahead, site, zone_known=False)
+        return clock_doubt(ahead, site, solved.shot)
     if not buried and (tilted or tilt <= LEVEL):
         return None
     if abs(latitude - site.latitude) < max(0.4 * LEVEL, min(0.3 * tilt, LEVEL)):
-        doubt = clock_doubt(ahead, site, zone_known=True)
+        doubt = clock_doubt(ahead, site, solved.shot)
     elif buried or tilt > _STEEP or abs(ahead) * 15 < LEVEL / 2:
         east = (site.longitude - 15 * ahead + 180) % 360 - 180
         doubt = (
-            f"the stars are those over latitude {latitude:.0f}, longitude {east:.0f}. The likely "
-            "cause is a wrong site (north and east are positive), or a wrong clock or zone as well"
+            f"the stars are those over latitude {latitude:.0f}, longitude {east:.0f}. "
+            f"The likely cause is {_site_mistake(site, unit_vectors(east, latitude))}"
         )
     else:
         return None

@@ -4,7 +4,7 @@ A track is one arc, which leaves much unsaid. So the image circle holds the cent
 near where they should be, and the camera is taken to be about level.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -12,11 +12,11 @@ import numpy as np
 from PIL import Image
 
 from nephoscope.calibration.gather import Shot
+from nephoscope.calibration.mistakes import clock_doubt, mistyped_sites
 from nephoscope.calibration.orientation import (
     TURNED_SINCE,
     Attempt,
     Orientation,
-    clock_doubt,
     misses,
     sky_uncertainty,
 )
@@ -57,6 +57,7 @@ _TRIED_PAIRS = 150
 _LOWEST = np.sin(np.radians(3))
 #: A moon less lit than this is up only in twilight, and burns nothing out.
 _THIN_MOON = 0.15
+_IF_LEANING = ". If the camera does lean, add --tilted"
 
 
 @dataclass(frozen=True)
@@ -182,18 +183,40 @@ def _supports(track: _Track, vectors: Vectors, rim: Rim) -> bool:
     )
 
 
-def _rivals(true: Vectors, site: Site, zone_known: bool) -> Iterator[tuple[Vectors, str]]:
-    """Where the body would have been if the clock or the site were wrong, and that in words."""
-    for hours in np.arange(-12, 12, 0.5).tolist():
-        if abs(hours) >= 1 or not zone_known:
-            yield _earlier(true, hours, site), clock_doubt(hours, site, zone_known)
-    if zone_known:
-        across_equator = true @ rotation(0, -2 * site.latitude).T
-        yield (
-            across_equator,
-            "the track is the other hemisphere's. The likely cause is the latitude's sign: "
-            "north is positive",
-        )
+def _best_rival(
+    rivals: Iterable[tuple[Vectors, str]], discs: Numbers, rim: Rim
+) -> tuple[float, str]:
+    """Of other places that the body may have had, the cost and words of those that fit best."""
+    fitting = (
+        (found[0].cost, words)
+        for other, words in rivals
+        if (found := _tracks(other, discs, rim)) and _supports(found[0], other, rim)
+    )
+    return min(fitting, default=(np.inf, ""))
+
+
+def _likeliest_mistake(
+    body: str, shots: Sequence[Shot], true: Vectors, discs: Numbers, site: Site, rim: Rim
+) -> tuple[float, str]:
+    """The wrong clock or site that explains the discs best: its cost, and a doubt in words."""
+    shot = min(reversed(shots), key=lambda each: each.zone_known)
+    clocks = (
+        (_earlier(true, hours, site), clock_doubt(hours, site, shot))
+        for hours in np.arange(-12, 12, 0.5).tolist()
+        if abs(hours) >= 1 or not shot.zone_known
+    )
+    # The longitude's sign alone shifts the track as a clock does, and is named with it.
+    sites = (
+        (np.array([_direction(body, each.time, other) for each in shots if each.time]), slip)
+        for other, slip in mistyped_sites(site)
+        if shot.zone_known and abs(other.latitude - site.latitude) > _FORCED_TILT
+    )
+    (by_clock, doubt), (by_site, slip) = (_best_rival(each, discs, rim) for each in (clocks, sites))
+    if by_site < by_clock - _CLEARLY:
+        doubt = f"the {body}'s track is that of another site. The likely cause is {slip}"
+    elif by_site < by_clock + _CLEARLY:
+        doubt += f". It may also be {slip}"
+    return min(by_clock, by_site), doubt
 
 
 def orient_by_track(
@@ -228,20 +251,20 @@ def _by_commonest_track(
     tracks = _tracks(vectors, discs, rim)
     zone_known = all(each.zone_known for each in shots)
     believed = zone_known and bool(tracks) and _supports(tracks[0], vectors, rim)
-    rivals = [
-        (found[0].cost, words)
-        for other, words in _rivals(true, site, zone_known)
-        if (found := _tracks(other, discs, rim)) and _supports(found[0], other, rim)
-    ]
-    if rivals and not (believed and tilted):
-        cost, words = min(rivals)
-        if not (zone_known and tracks) or cost < tracks[0].cost - _CLEARLY:
-            return Attempt(doubt=words, contradicted=True)
+    cost, mistake = _likeliest_mistake(body, shots, true, discs, site, rim)
+    own_cost = tracks[0].cost if zone_known and tracks else np.inf
+    if cost < own_cost - _CLEARLY and not (believed and tilted):
+        # A camera that is known to lean looks just like this, so then it is only a doubt.
+        hint = _IF_LEANING if zone_known and not tilted else ""
+        return Attempt(doubt=mistake + hint, contradicted=not tilted)
     if not believed:
         return Attempt()
     if len(tracks) > 1 and tracks[1].cost < tracks[0].cost + _CLEARLY / 2:
         return Attempt(doubt=f"the {body}'s track is too short or straight to tell east from west")
-    return _refined(body, shots, size, vectors, discs, tracks[0], rim, tilted)
+    attempt = _refined(body, shots, size, vectors, discs, tracks[0], rim, tilted)
+    if attempt.contradicted and cost < own_cost:
+        attempt.doubt = mistake + _IF_LEANING
+    return attempt
 
 
 def _refined(
@@ -287,7 +310,7 @@ def _refined(
     if fit.model.tilt > _FORCED_TILT and not tilted:
         doubt = (
             f"the {body}'s track doesn't fit a level camera. The likely cause is a wrong clock, "
-            "zone or site. If the camera does lean, add --tilted"
+            f"zone or site{_IF_LEANING}"
         )
         return Attempt(doubt=doubt, contradicted=True)
     used = [shots[index] for index in seen.tolist()]

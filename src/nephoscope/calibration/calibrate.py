@@ -92,7 +92,9 @@ def _orient(gathered: Gathered, site: Site | None, rim: Rim, tilted: bool) -> At
             "Give one clear night frame, or sunny frames from several hours, and check the "
             f"site, the clock and its zone{zoneless}"
         )
-        left_out = attempts[0].left_out if nights else {}
+        # Only of a dark frame is it news that it gave no stars, and only if nothing else is wrong.
+        dark = {each.name for each in nights if each.daylight is False and not last.contradicted}
+        left_out = {name: why for name, why in attempts[0].left_out.items() if name in dark}
         return Attempt(None, left_out, next(iter(doubts), nothing), last.contradicted)
     used, dated = {each.name for each in last.orientation.shots}, {each.name for each in timed}
     reasons = {
@@ -137,8 +139,11 @@ def calibrate(
     """Find the view and, given a site and times, the orientation.
 
     `tilted` says that the camera is known to lean, so that a lean isn't blamed on the clock.
+    A stated site or zone that the sky contradicts is refused, so that no profile holds it.
     """
     gathered = gather_shots(sources, analyzer, site)
+    # Without a zone there is no clock to contradict, and a header's site isn't the user's word.
+    stated = (site or analyzer.clock.timezone) and any(each.zone_known for each in gathered.shots)
     site = site or next((each.site for each in gathered.shots if each.site), None)
     with_sky = [each for each in gathered.shots if each.shows_sky]
     frames = stacked(with_sky or gathered.shots, gathered.size)
@@ -149,7 +154,7 @@ def calibrate(
         if recent := _same_pointing(gathered, found, attempt):
             frames, (view, _) = recent, _view(recent)
         view = within_horizon(view, found, gathered.size)
-    elif refusal and attempt.contradicted:  # more frames would not help
+    elif attempt.contradicted and (stated or refusal):  # more frames would not help
         raise NephoscopeError(f"Can't orient the camera: {attempt.doubt}.")
     elif refusal or not with_sky:
         cause = refusal if with_sky else "No frame shows sky."

@@ -3,21 +3,23 @@
 import random
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 from PIL import Image
 
 from nephoscope.errors import NephoscopeError
+from nephoscope.frames.clock import Clock
 from nephoscope.frames.entry import Entry
-from nephoscope.frames.frame import same_shape
+from nephoscope.frames.frame import Frame, same_shape
 from nephoscope.frames.sources import Sources
 from nephoscope.geometry.site import Site
 from nephoscope.geometry.sun import sun_direction
 from nephoscope.parallel import ordered_map
 from nephoscope.pictures.overlay import shrunk
 from nephoscope.pipeline.analyzer import Analyzer
+from nephoscope.pipeline.observation import Observation
 from nephoscope.products.points import STAR_SIDE, star_picture
 from nephoscope.products.stars import StarField, star_field
 from nephoscope.sky.cover import Pixels
@@ -37,6 +39,8 @@ class Shot:
     #: UTC at the middle of the exposure. Without a zone, the camera's clock taken as UTC.
     time: datetime | None
     zone_known: bool
+    #: Hours east of UTC that the stated zone gave its clock. None if the frame has its own zone.
+    zone_offset: float | None
     site: Site | None
     shows_sky: bool
     daylight: bool | None
@@ -74,6 +78,17 @@ def _drawn_evenly(sources: Sequence[str]) -> tuple[list[Entry], int]:
     return list(kept.values()), met
 
 
+def _zone_offset(clock: Clock, sky: Observation, frame: Frame) -> float | None:
+    if not (clock.timezone and sky.time and sky.local_time):
+        return None
+    east, west = (
+        replace(clock, timezone=zone).read(sky.path, frame).time for zone in ("+01:00", "-01:00")
+    )
+    if east and east == west:
+        return None
+    return (sky.local_time - sky.time.replace(tzinfo=None)) / timedelta(hours=1)
+
+
 def gather_shots(sources: Sequence[str], analyzer: Analyzer, site: Site | None) -> Gathered:
     """Up to MAX_FRAMES frames, drawn evenly from `sources`."""
     if "mask" not in analyzer.model.outputs:
@@ -100,6 +115,7 @@ def gather_shots(sources: Sequence[str], analyzer: Analyzer, site: Site | None) 
             scene.frame.size,
             time and time + timedelta(seconds=(scene.frame.exposure or 0) / 2),
             sky.time is not None,
+            _zone_offset(analyzer.clock, sky, scene.frame),
             scene.site,
             sky.status == "ok",
             sky.daylight,

@@ -1,4 +1,4 @@
-"""What an attempt to orient a camera gives, and the doubts that any such attempt must meet."""
+"""What an attempt to orient a camera gives, and how it is measured."""
 
 from dataclasses import dataclass, field
 
@@ -8,7 +8,6 @@ from nephoscope.calibration.gather import Shot
 from nephoscope.geometry.camera_model import CameraModel
 from nephoscope.geometry.directions import Indices, Numbers, Vectors, separation, unit_vectors
 from nephoscope.geometry.fitting import Fit
-from nephoscope.geometry.site import Site
 
 #: Cameras that were meant to be level lean up to this many degrees. An hour's wrong clock looks
 #: like a lean of 7.5 degrees at latitude 60, and of 15 at the equator.
@@ -61,22 +60,3 @@ def sky_uncertainty(fit: Fit, size: tuple[int, int]) -> float:
     places = fit.model.project(_SKY)
     inside = ((places > 0) & (places < size)).all(1)
     return float(fit.uncertainty(_SKY[inside] if inside.any() else _SKY).mean())
-
-
-def clock_doubt(ahead: float, site: Site, zone_known: bool) -> str:
-    """In words, that the frames' times are `ahead` hours later than the sky says."""
-    hours = round(ahead * 2) / 2
-    if not zone_known:
-        offset = f"{'-' if hours < 0 else '+'}{int(abs(hours)):02}:{int(abs(hours) % 1 * 60):02}"
-        return (
-            f"the frames state no time zone, and the sky suggests a clock at UTC{offset}. "
-            "Add --timezone"
-        )
-    way = "ahead of" if ahead > 0 else "behind"
-    doubt = f"the frames' times are about {abs(ahead):.1f} h {way} the sky"
-    if abs((ahead * 15 - 2 * site.longitude + 180) % 360 - 180) < LEVEL:
-        return f"{doubt}. The likely cause is the longitude's sign: east is positive"
-    return (
-        f"{doubt}. The likely cause is a wrong --timezone (summer time?), a wrong clock "
-        "(--clock-offset) or a wrong longitude"
-    )

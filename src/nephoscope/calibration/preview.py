@@ -43,4 +43,5 @@ def _matches(found: Orientation, size: tuple[int, int], own: tuple[int, int]) ->
         marks.spots(found.places * scales)
         for vector in found.vectors:
             marks.disc(vector, 0.4, SUN)
-    return overlay(picture, None, f"green: {found.source} found, error {found.error:.2f}°")
+    fitted = "" if found.source == "stars" else "; red: as fitted"
+    return overlay(picture, None, f"green: {found.source} found{fitted}; error {found.error:.2f}°")

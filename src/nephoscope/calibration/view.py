@@ -27,6 +27,8 @@ STILL = 0.15
 FIXED_EDGE = 0.75
 #: With this many frames under this cover, sky is clear in some of them.
 FAIR_FRAMES, FAIR_COVER = 5, 0.4
+#: What is usually this near to white all over is the sun's glare. A mast has a darker side.
+_GLARE = 0.85
 #: The horizon of a camera that leans by more degrees than this is far from a circle.
 _CIRCULAR_TILT = 20
 
@@ -96,6 +98,17 @@ def _never_clear(frames: Frames) -> Region:
     return np.asarray(np.mean(fair, 0) < 0.15)
 
 
+def _glare_specks(grey: NDArray[np.float32], sky: Region) -> Region:
+    """Islands in the sky that are burnt out. Darker ones stay: a mast's head on too thin a pole."""
+    from scipy import ndimage
+
+    islands, count = ndimage.label(ndimage.binary_fill_holes(sky) & ~sky)
+    typical = np.median(grey, 0)
+    labels = np.arange(1, count + 1)
+    darkest = np.asarray(ndimage.minimum(typical, islands, labels)) if count else labels
+    return np.isin(islands, labels[darkest >= _GLARE * 255])
+
+
 def _lens_circle(grey: NDArray[np.float32], sky: Region) -> Circle | None:
     """The edge of the lit disc if the sky fills much of it, or else the sky's own edge."""
     typical = np.percentile(grey, 75, axis=0)
@@ -135,6 +148,7 @@ def find_view(frames: Frames) -> View:
     sky &= ~edges & (_share_near(sky, 12) > 0.2)
     if not sky.any():
         raise TooFewFrames("No part of these frames is sky in most of them.")
+    sky |= _glare_specks(grey, sky)
     circle = _lens_circle(grey, sky)
     return View(sky & (circle.distances(sky.shape) <= 1) if circle else sky, circle)
 

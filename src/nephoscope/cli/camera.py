@@ -119,6 +119,7 @@ def _describe(calibration: "Calibration", site_given: bool) -> None:
             )
     else:
         tell(f"Not oriented: {calibration.attempt.doubt}.")
+        tell("To try again with the same profile, add --overwrite.")
     names = defaultdict(list)
     for name, reason in (gathered.left_out | calibration.attempt.left_out).items():
         names[reason].append(Path(name).name)

@@ -7,6 +7,7 @@ The thresholds were set on the day cameras of `benchmarks/orientation.py`.
 from math import cos, radians, sin
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
 from nephoscope.geometry.circle import Region
@@ -31,6 +32,8 @@ _FILLED = 0.85
 _MOST, _FRINGE = 0.85, 1.7
 #: Under less cover than this, sunlit clouds burn out within FAR of the sun, hidden or not.
 _BROKEN = 0.85
+
+_Rays = NDArray[np.float32]
 
 
 def stray_sun_words(degrees: float) -> str:
@@ -71,11 +74,11 @@ def stray_sun(scene: Scene, cover: float) -> float | None:
     return apart if _within(lit, middle, reach).mean() >= _MOST else None
 
 
-def _within(rays: Vectors, middle: Vectors, degrees: float) -> Region:
+def _within(rays: _Rays, middle: Vectors, degrees: float) -> Region:
     return np.asarray(rays @ middle.astype(np.float32) > cos(radians(degrees)))
 
 
-def _densest(burnt: Region, rays: Vectors, blur: float) -> Vectors:
+def _densest(burnt: Region, rays: _Rays, blur: float) -> Vectors:
     """The middle of the widest burnt patch. `find_discs` is too slow for every cloudy frame."""
     share = np.asarray(Image.fromarray(burnt).convert("L").filter(ImageFilter.GaussianBlur(blur)))
     top = rays[share >= 0.9 * share.max()]
@@ -84,7 +87,7 @@ def _densest(burnt: Region, rays: Vectors, blur: float) -> Vectors:
     return np.asarray(middle / (np.linalg.norm(middle) or 1))
 
 
-def _radius(rays: Vectors, burnt: Region, middle: Vectors) -> float | None:
+def _radius(rays: _Rays, burnt: Region, middle: Vectors) -> float | None:
     """In degrees, of the widest burnt-out disc around `middle`, if it is wide enough."""
     order = np.argsort(-(rays @ middle))
     filled = np.flatnonzero(np.cumsum(burnt[order]) >= _FILLED * np.arange(1, len(order) + 1))
