@@ -201,6 +201,20 @@ def test_too_little_evidence_still_gives_a_profile(request, tmp_path, source, zo
     assert not Camera.load(tmp_path / "camera.toml").oriented
 
 
+@pytest.mark.parametrize(
+    "clocks",
+    [
+        "155530 160100 160800 164030 172130 173300 180530 184230",
+        "152400 164030 165830 173500 175200 180530 182000 183230",
+    ],
+)
+def test_lit_cumulus_is_no_track_of_the_sun(data, tmp_path, clocks):
+    frames = [next(data.glob(f"sequences/tsi/frames/*{each}.jpg")) for each in clocks.split()]
+    site = "--latitude", 36.605, "--longitude", -97.485, "--timezone", "UTC"
+    run("camera", *frames, "-o", tmp_path / "a.toml", *site)
+    assert not Camera.load(tmp_path / "a.toml").oriented
+
+
 def test_glare_is_sky_and_a_mast_head_is_not(data, tmp_path):
     frames = sorted((data / "sequences/fehmarn/frames").iterdir())
     run("camera", *frames, "-o", tmp_path / "a.toml")
