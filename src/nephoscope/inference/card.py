@@ -26,8 +26,6 @@ class Rules(Settings):
     blank_is_no_sky: bool = False
     #: A frame this many times as long as it is wide is a keogram or the like, and `no_sky`.
     max_aspect: Annotated[float, Field(gt=1)] | None = None
-    #: The line between sky and no sky is smoothed over 3 by 3 pixels.
-    smooth_rim: bool = False
     #: Without daylight, a type is given only if it is `clear`.
     types_need_daylight: bool = False
 

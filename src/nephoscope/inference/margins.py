@@ -22,7 +22,7 @@ class Margins:
     cloud: Pixels
 
     @classmethod
-    def from_logits(cls, logits: NDArray[np.float32], smooth_rim: bool = False) -> Self:
+    def from_logits(cls, logits: NDArray[np.float32]) -> Self:
         def as_bytes(margin: NDArray[np.float32]) -> Pixels:
             margin *= _STEPS_PER_LOGIT
             margin += _EVEN
@@ -30,9 +30,7 @@ class Margins:
 
         sky = np.maximum(logits[CLEAR], logits[CLOUD])
         sky -= logits[NO_SKY]
-        return cls(
-            as_bytes(_rounded(sky) if smooth_rim else sky), as_bytes(logits[CLOUD] - logits[CLEAR])
-        )
+        return cls(as_bytes(sky), as_bytes(logits[CLOUD] - logits[CLEAR]))
 
     def mask(self, size: tuple[int, int]) -> Pixels:
         """At (width, height)."""
@@ -51,12 +49,3 @@ class Margins:
 
         sky = wins(self.sky)
         return sky + (sky & wins(self.cloud))
-
-
-def _rounded(margin: NDArray[np.float32]) -> NDArray[np.float32]:
-    """The mean over 3 by 3. A network that answers in blocks leaves steps in a round rim."""
-    margin[1:-1] = margin[:-2] + margin[1:-1] + margin[2:]
-    margin[:: len(margin) - 1] *= 3
-    margin[:, 1:-1] = margin[:, :-2] + margin[:, 1:-1] + margin[:, 2:]
-    margin[:, :: len(margin) - 1] *= 3
-    return margin / np.float32(9)

@@ -54,7 +54,7 @@ class Scene:
         pixels = frame.square(model.card.size)
         logits, margins, mask = model.run(pixels, weather), None, None
         if "mask" in logits:
-            margins = Margins.from_logits(logits["mask"], model.card.rules.smooth_rim)
+            margins = Margins.from_logits(logits["mask"])
             mask = _draw(margins, camera, (model.card.size,) * 2)
         return cls(frame, time, camera, model.card, pixels, logits, margins, mask)
 
