@@ -66,12 +66,16 @@ class AugmentSettings(Settings):
     other_cameras: Fraction = 0
     #: The share of those whose lens has drops, ice or a thing on it. It teaches `lens_obscured`.
     obscured: Fraction = 0
-    #: And the share with raw colour, blue cloud, a lumpy overcast, aurora, a town's night or eaves.
+    #: And the share with raw colour, blue cloud, a lumpy overcast, aurora or a town's night.
     hard_cases: Fraction = 0
+    #: The share of those hard cases that have a roof overhead instead; nights may have both.
+    eaves: Fraction = 0
     #: And of the flat views, the share that is a featureless grey overcast; of fisheyes, a fifth.
     even_overcast: Fraction = 0
     #: And the share with smooth, sharp-edged clouds, which are easily taken for obstacles.
     solid_clouds: Fraction = 0
+    #: And the share with a blue-shadowed overcast, stars over a town's glow, or a dark, low sky.
+    uneven_light: Fraction = 0
 
 
 class TeacherSettings(Settings):

@@ -13,6 +13,7 @@ from nephoscope.training.augmentation import (
     mattes,
     obstacles,
     skies,
+    uneven_light,
     views,
     wet_lens,
 )
@@ -61,9 +62,12 @@ def through_another_camera(
         develop(canvas, 0.3)
         return Example(canvas.pixels, canvas.mask, daylight=int(not canvas.night))
 
+    if settings.uneven_light and not hidden and canvas.chance(settings.uneven_light):
+        return _unevenly_lit(canvas, other)
+
     hard = not hidden and canvas.chance(settings.hard_cases)
     raw = hard and bool(canvas.circle) and not canvas.night and canvas.chance(0.4)
-    eaves = hard and not raw and canvas.chance(0.2)
+    eaves = hard and not raw and canvas.chance(settings.eaves)
     if raw:
         if _shares(canvas)[1] < 0.5 and canvas.chance(0.45):
             hard_cases.to_lumpy_overcast(canvas)
@@ -73,7 +77,7 @@ def through_another_camera(
         label = UNKNOWN
     elif not hidden and (lit := _repaint_sky(canvas)) is not None:
         label, daylight = UNKNOWN, lit
-    if eaves or (hard and canvas.night and canvas.chance(0.15)):
+    if eaves or (hard and canvas.night and canvas.chance(0.75 * settings.eaves)):
         hard_cases.add_eaves(canvas)
     _obstruct(canvas, other)
     if raw:
@@ -92,6 +96,27 @@ def through_another_camera(
     if spoilt:
         label, hidden = UNKNOWN, 1
     return Example(canvas.pixels, canvas.mask, label, daylight, lens_obscured=hidden)
+
+
+def _unevenly_lit(canvas: Canvas, other: Example) -> Example:
+    if not canvas.circle:
+        real = _has_outlined_clouds(canvas)
+        uneven_light.to_groundless_night(canvas, (mattes.lifted if real else mattes.drawn)(canvas))
+        develop(canvas, 0.5)
+        return Example(canvas.pixels, canvas.mask, daylight=0)
+    cloud = _shares(canvas)[1]
+    if canvas.night or (cloud < 0.9 and canvas.chance(0.4)):
+        uneven_light.to_glowing_clear_night(canvas, cloud if canvas.night else 1)
+        if canvas.chance(0.3):
+            hard_cases.add_eaves(canvas)
+    else:
+        uneven_light.to_blue_shadowed_overcast(canvas, cloud)
+    _obstruct(canvas, other)
+    if not canvas.night and canvas.chance(0.5):
+        hard_cases.to_raw_colour(canvas)
+    views.frame_circle(canvas)
+    develop(canvas, 1.2 if canvas.night else 0.5)
+    return Example(canvas.pixels, canvas.mask, daylight=int(not canvas.night))
 
 
 def _shares(canvas: Canvas) -> tuple[float, float]:
