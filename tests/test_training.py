@@ -135,7 +135,14 @@ def test_made_up_cameras_keep_masks_true(sky):
 
 def test_made_up_nights_are_night_and_an_obscured_lens_has_no_type(sky):
     example = Example(np.asarray(sky.image), sky.mask, 0, 1)
-    settings = AugmentSettings(obscured=0.5, hard_cases=0.3, even_overcast=0.1, solid_clouds=0.1)
+    settings = AugmentSettings(
+        obscured=0.5,
+        hard_cases=0.3,
+        eaves=0.2,
+        even_overcast=0.1,
+        solid_clouds=0.1,
+        uneven_light=0.2,
+    )
     seen = [
         through_another_camera(example, example, 144, np.random.default_rng(seed), settings)
         for seed in range(120)
