@@ -78,6 +78,11 @@ def test_a_wet_dome_is_obscured_and_gets_no_type(data, analyzer):
         assert (found.lens_obscured, found.sky_type) == (True, None)
 
 
+def test_a_thumbnail_is_too_small_to_show_what_is_on_the_lens(data, analyzer):
+    found = analyzer.analyze_many([data / "wild/skippd/cloudy_day_demo_1.gif"])
+    assert {each.lens_obscured for each in found} == {None}
+
+
 def test_no_spoilt_frame_gets_a_confident_wrong_answer(data, analyzer):
     for found in analyzer.analyze_many([data.parent / "faults/frames"]):
         overcast = "overcast" in found.path and (found.cloud_cover or 0) > 0.85

@@ -9,6 +9,8 @@ from nephoscope.products.view import no_sky_cause
 
 #: The network's log odds over which the lens is obscured. Under 1% of `val`'s clean frames pass it.
 OBSCURED_ODDS = 0
+#: Pixels across. Enlarged, the grain of a smaller frame passes for dew: SKIPP'D's 64 mostly do.
+SMALLEST_TO_JUDGE = 96
 
 
 def describe_weather(scene: Scene) -> Findings:
@@ -27,4 +29,6 @@ def describe_weather(scene: Scene) -> Findings:
 
 def _is_obscured(scene: Scene) -> bool | None:
     odds = scene.logits.get(OBSCURED)
-    return None if odds is None else bool(odds[0] > OBSCURED_ODDS)
+    if odds is None or min(scene.frame.size) < SMALLEST_TO_JUDGE:
+        return None
+    return bool(odds[0] > OBSCURED_ODDS)
