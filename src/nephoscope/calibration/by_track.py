@@ -172,7 +172,7 @@ def _supports(track: _Track, vectors: Vectors, rim: Rim) -> bool:
     """Whether the discs really follow the track. A lamp or a white wall stays where it is."""
     # Among many frames, a few line up by chance: lit cumulus did in half of eight `tsi` frames.
     chances = int((vectors[:, 2] > 0).sum())
-    if len(track.seen) < max(MIN_SIGHTINGS, min(2 * chances / 3, 2 * MIN_SIGHTINGS)):
+    if len(track.seen) < max(MIN_SIGHTINGS, min(chances // 2 + 1, 2 * MIN_SIGHTINGS)):
         return False
     model, circle = track.model, rim.circle
     arc = separation(vectors[track.seen, None], vectors[track.seen]).max()

@@ -54,7 +54,8 @@ class Verdict:
         lost_proof = frame.unproven and self._proven_since < math.inf
         self._good_since = math.inf if frame.objection or lost_proof else min(self._good_since, now)
         since = min(self._proven_since, now - frame.proven_for)
-        self._proven_since = math.inf if frame.unproven else since
+        # A frame with no sky is asked for no proof, and leaves none for the next to lose.
+        self._proven_since = math.inf if frame.unproven or frame.objection else since
         self._newest, self._arrived, self.hindrance = frame, now, None
 
     def unsettle(self, taken: float) -> None:
