@@ -35,6 +35,7 @@ def write_frames(
         turned.save(folder / f"{index:06}.{kind}", quality=90, compress_level=1)
 
     list(ordered_map(write, range(count)))
+    os.sync()  # or the disk would take its time from whatever is timed first
     return folder
 
 
