@@ -9,7 +9,7 @@ from nephoscope.training.augmentation.mattes import Matte
 from nephoscope.training.augmentation.paint import Canvas, grid, logistic
 from nephoscope.training.augmentation.plain import LUMA
 
-#: The bluest that an overcast's grey is drawn: WSISEG's have a red/blue ratio of about 0.9.
+#: The bluest that an overcast's grey is drawn.
 _COOL = np.array([0.95, 0.96, 1.05])
 
 
